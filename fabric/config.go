@@ -1,0 +1,143 @@
+package fabric
+
+import "strings"
+
+// A Config asks for a domain. The zero value asks for any provider, on one host, with manual
+// progress, safe for use from any goroutine.
+type Config struct {
+	// Provider is a registered name, or empty for the best that fits.
+	Provider string
+	// Caps are the capabilities that the domain must have.
+	Caps Caps
+	// Progress drives messages, RMA and atomics; ControlProgress drives address insertion,
+	// registration and multicast joins.
+	Progress, ControlProgress Progress
+	// ProgressCPUs, if any, are given over to the progress thread: it is pinned to them and
+	// may spin. Without them it may run wherever the process may, and never spins.
+	ProgressCPUs []int
+	Threading    Threading
+	// AcrossHosts lets peers on other hosts connect. Without it nothing listens beyond
+	// this host.
+	AcrossHosts bool
+	// Secret is what peers must prove to each other on connections that other users could
+	// reach. If it is empty, one that only this user can read is taken from the home directory.
+	Secret []byte
+	// Pin locks registered memory into RAM on providers that would otherwise pin nothing.
+	Pin bool
+	// Options holds provider settings by [Option] name. A provider ignores other names.
+	Options map[string]string
+}
+
+// Progress says what advances operations.
+type Progress uint8
+
+// The progress modes.
+const (
+	Manual Progress = iota // the application's own calls
+	Auto                   // a thread, or the hardware
+)
+
+func (p Progress) String() string {
+	if p == Auto {
+		return "auto"
+	}
+	return "manual"
+}
+
+// Threading says which calls on a domain and its objects may overlap.
+type Threading uint8
+
+// The threading levels.
+const (
+	// ThreadSafe allows any call from any goroutine.
+	ThreadSafe Threading = iota
+	// ThreadDomain leaves it to the application to serialize its calls, which saves a lock.
+	// Only [CQ.Signal] may overlap any other call; calls that open, close, insert or
+	// register may overlap each other.
+	ThreadDomain
+)
+
+// Caps is a set of capabilities.
+type Caps uint32
+
+// The capabilities. Those marked "on request" cost something, and are granted only when
+// [Config.Caps] has them.
+const (
+	CapMessages     Caps = 1 << iota // untagged send and receive
+	CapTagged                        // tagged send and receive
+	CapRMA                           // remote read and write
+	CapAtomics                       // remote atomics on 64-bit words
+	CapRemoteData                    // [RemoteData] on sends and writes
+	CapSource                        // completions name the sender
+	CapDirectedRecv                  // receives filter by [Message.Peer]; on request
+	CapRMAEvents                     // counters count remote reads and writes; on request
+	CapCounters                      // [Domain.OpenCounter]
+	CapWait                          // blocking reads and waits, with [WaitBlock]
+	CapWaitFD                        // [WaitFD]
+	CapWaitSets                      // [Domain.OpenWaitSet]
+	CapPollSets                      // [Domain.OpenPollSet]
+	CapAsyncControl                  // insertion and registration through an event queue
+	CapSharedMemory                  // peers map memory from [Domain.Alloc]
+	CapDatagrams                     // unreliable endpoints
+	CapMulticast                     // [Endpoint.Join]
+)
+
+var capNames = [...]string{
+	"messages", "tagged", "rma", "atomics", "remote-data", "source", "directed-recv",
+	"rma-events", "counters", "wait", "wait-fd", "wait-sets", "poll-sets", "async-control",
+	"shared-memory", "datagrams", "multicast",
+}
+
+func (c Caps) String() string {
+	var names []string
+	for bit, name := range capNames {
+		if c&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// Info describes an open domain: what was granted, which may differ from what was asked.
+type Info struct {
+	Provider string
+	// Device names the adapter or interface in use, if there is one.
+	Device string
+	// Simulated, if not empty, says what stands in for real hardware.
+	Simulated string
+	Caps      Caps
+
+	Progress, ControlProgress Progress
+	Threading                 Threading
+	// Drivers says what advances each kind of operation.
+	Drivers []Detail
+
+	// InjectSize, MaxMessage and MaxDatagram are the largest sizes that are legal, in bytes.
+	InjectSize, MaxMessage, MaxDatagram int
+	// Thresholds are the sizes, in rising order, past which some operation changes protocol.
+	Thresholds []int
+
+	// Pinning says what holds registered pages in place.
+	Pinning Pinning
+	// RegistrationCache is set if [RegionConfig.Cache] has an effect.
+	RegistrationCache bool
+	// MaxRegionSize and MaxRegions are the device's limits on registration, or 0 for none.
+	MaxRegionSize, MaxRegions int
+
+	// Details are further facts worth recording with a result, such as library versions.
+	Details []Detail
+}
+
+// A Detail is a named fact.
+type Detail struct{ Name, Value string }
+
+// Pinning says what holds registered pages in place.
+type Pinning string
+
+// The kinds of pinning.
+const (
+	PinNone    Pinning = "none"
+	PinMlock   Pinning = "mlock"   // the core, for [Config.Pin]
+	PinDevice  Pinning = "device"  // the adapter's driver
+	PinUnknown Pinning = "unknown" // a library that does not say
+)
