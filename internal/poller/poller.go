@@ -1,0 +1,112 @@
+//go:build linux
+
+// Package poller wraps the descriptors that a thread sleeps on. It bypasses Go's netpoller,
+// which adds a thread hop to every wake-up. Nothing here allocates once it is open.
+package poller
+
+import (
+	"encoding/binary"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Set is a level-triggered epoll instance. It is readable while any of its members is ready.
+type Set int
+
+// NewSet opens an empty set.
+func NewSet() (Set, error) {
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	return Set(fd), os.NewSyscallError("epoll_create1", err)
+}
+
+// Add watches fd for input. Wait reports it in the Fd of an event.
+func (s Set) Add(fd int) error { return s.control(unix.EPOLL_CTL_ADD, fd, unix.EPOLLIN) }
+
+// Modify changes the events that fd is watched for.
+func (s Set) Modify(fd int, events uint32) error { return s.control(unix.EPOLL_CTL_MOD, fd, events) }
+
+// Remove stops watching fd.
+func (s Set) Remove(fd int) error { return s.control(unix.EPOLL_CTL_DEL, fd, 0) }
+
+func (s Set) control(op, fd int, events uint32) error {
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(int(s), op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)}))
+}
+
+// Wait returns the ready members, in events. It sleeps for at most the timeout, rounded up to
+// a millisecond, or for ever if that is negative. A signal ends it early with none.
+func (s Set) Wait(events []unix.EpollEvent, timeout time.Duration) []unix.EpollEvent {
+	milliseconds := -1
+	if timeout >= 0 {
+		milliseconds = int((min(timeout, time.Hour) + time.Millisecond - 1) / time.Millisecond)
+	}
+	n, err := unix.EpollWait(int(s), events, milliseconds)
+	if err != nil {
+		return nil
+	}
+	return events[:n]
+}
+
+// Close closes the set, but not its members.
+func (s Set) Close() error { return unix.Close(int(s)) }
+
+// An Event is an eventfd: readable from Signal until Clear.
+type Event int
+
+// NewEvent opens an event that is clear.
+func NewEvent() (Event, error) {
+	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	return Event(fd), os.NewSyscallError("eventfd", err)
+}
+
+// Signal makes the event readable.
+func (e Event) Signal() {
+	var one [8]byte
+	binary.NativeEndian.PutUint64(one[:], 1)
+	_, _ = unix.Write(int(e), one[:]) // fails only when saturated, and so readable already
+}
+
+// Clear makes the event unreadable.
+func (e Event) Clear() { drain(int(e)) }
+
+// Await sleeps until the event is readable, a signal arrives or the timeout expires. It does
+// not clear the event.
+func (e Event) Await(timeout time.Duration) bool {
+	fds := [1]unix.PollFd{{Fd: int32(e), Events: unix.POLLIN}}
+	limit := unix.NsecToTimespec(int64(timeout))
+	n, _ := unix.Ppoll(fds[:], &limit, nil)
+	return n > 0
+}
+
+// Close closes the event.
+func (e Event) Close() error { return unix.Close(int(e)) }
+
+// A Timer is a timerfd: readable from its expiry until Clear or Reset.
+type Timer int
+
+// NewTimer opens a timer that is stopped.
+func NewTimer() (Timer, error) {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	return Timer(fd), os.NewSyscallError("timerfd_create", err)
+}
+
+// Reset makes the timer expire once, after the delay. A delay of 0 stops it.
+func (t Timer) Reset(delay time.Duration) {
+	// Fails only on a bad descriptor or a negative delay.
+	_ = unix.TimerfdSettime(int(t), 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(max(delay, 0)))}, nil)
+}
+
+// Clear makes the timer unreadable.
+func (t Timer) Clear() { drain(int(t)) }
+
+// Close closes the timer.
+func (t Timer) Close() error { return unix.Close(int(t)) }
+
+func drain(fd int) {
+	var count [8]byte
+	_, _ = unix.Read(fd, count[:]) // EAGAIN means that it was clear
+}
+
+// Yield offers the CPU to any other runnable thread.
+func Yield() { _, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
