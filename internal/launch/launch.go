@@ -1,0 +1,132 @@
+// Package launch starts or finds the ranks of a run and carries opaque bytes
+// between them.
+//
+// A group is a star. Its [Hub] sends an order to every [Member], serves their
+// Allgather calls and collects one report from each. With no launcher the hub
+// is the parent process, which re-executes its own binary for each launch.
+// Under a launcher, rank 0 holds the hub as well as a member, and the same
+// group serves every launch.
+//
+// Every process calls [Open] and then plays the roles that it was given:
+//
+//	p, err := launch.Open(ctx, config)
+//	if p.Member != nil { // in a goroutine of its own if p.Leads too
+//		for {
+//			order, err := p.Member.Next() // io.EOF after the last
+//			...
+//			p.Member.Report(report)
+//		}
+//	}
+//	if p.Leads {
+//		for ... {
+//			hub, err := p.Launch(2)
+//			reports, err := hub.Run(ctx, order)
+//			err = hub.Release()
+//		}
+//	}
+//	p.Close(err) // this is what ends the members' loops under a launcher
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+const (
+	// MaxRanks is the size of the largest group.
+	MaxRanks = 4096
+
+	defaultTimeout = 30 * time.Second
+)
+
+// Local is the [Process.Launcher] of a run that starts its own ranks.
+const Local = "local"
+
+// Config says how to find the other ranks. A [Spawned] process needs none of it.
+type Config struct {
+	// Listen and Connect are the address of a group that is started by hand.
+	Listen, Connect string
+	// Ranks is the size of the group that Listen waits for (default 2). It also
+	// serves for a launcher that does not tell the size.
+	Ranks int
+	// Timeout bounds the wait for the other ranks and the silence of any one
+	// (default 30 s). Once they have met, the hub's value holds for all.
+	Timeout time.Duration
+	// Version names the build. Ranks that differ in it refuse to meet.
+	Version string
+	// Command begins the line that Listen prints for the other end, such as "fibench lat".
+	Command string
+	// Stderr takes that line and whatever spawned ranks print.
+	Stderr io.Writer
+	// Env is added to the environment of spawned ranks.
+	Env []string
+}
+
+// Process is this process's part in a run.
+type Process struct {
+	// Leads is true in the one process that decides, prints and writes.
+	Leads bool
+	// Member is nil unless this process is a rank.
+	Member *Member
+	// Launcher is Local, "manual", "srun", "pmi", "openmpi", "pals" or "alps".
+	Launcher string
+	// JobID is the batch system's name for the job, if there is one.
+	JobID string
+	// Warnings are likely mistakes in how the run was started.
+	Warnings []string
+
+	config Config
+	hub    *Hub // the one group, under a launcher
+}
+
+// Open finds out which roles this process has and, under a launcher, meets the
+// other ranks. If ctx ends later, a rank that does not lead leaves its group.
+func Open(ctx context.Context, config Config) (*Process, error) {
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	if config.Stderr == nil {
+		config.Stderr = io.Discard
+	}
+	if Spawned() {
+		member, err := joinParent(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return &Process{Member: member, Launcher: Local}, nil
+	}
+	if config.Listen != "" || config.Connect != "" {
+		return nil, errors.New("this build cannot start ranks by hand")
+	}
+	return &Process{Leads: true, Launcher: Local, config: config}, nil
+}
+
+// Fresh reports whether each launch starts new processes. If not, the launcher
+// owns them, and Member tells their number and hosts.
+func (p *Process) Fresh() bool { return p.Launcher == Local }
+
+// Launch returns a group to run orders on, which the caller releases. If
+// launches are [Process.Fresh], it starts that many ranks on this host;
+// otherwise it returns the launcher's whole group, whatever its size.
+func (p *Process) Launch(ranks int) (*Hub, error) {
+	switch {
+	case !p.Leads:
+		return nil, errors.New("only the leading process can launch")
+	case p.hub != nil:
+		return p.hub, nil
+	}
+	return spawn(ranks, p.config)
+}
+
+// Close ends this process's part. Under a launcher the leader's Close ends the
+// group: each member's Next returns io.EOF if cause is nil, and otherwise an
+// error that carries it.
+func (p *Process) Close(cause error) {
+	if p.hub != nil {
+		p.hub.close(cause)
+	}
+	if p.Member != nil {
+		p.Member.leave(cause)
+	}
+}

@@ -1,0 +1,142 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// beatsPerTimeout keeps heartbeats rare, yet lets several be late.
+	beatsPerTimeout = 5
+	// resumeGrace is the second chance that a read gets when its deadline
+	// passes: it may be this process that was suspended, with beats waiting.
+	resumeGrace = 20 * time.Millisecond
+	// parting is how long the last frame gets to reach the other end.
+	parting = time.Second
+	// queued is more frames than one end sends before it needs an answer.
+	queued = 8
+)
+
+// link is one end of the connection between the hub and a member. A goroutine
+// does the writing, so that a peer that has stopped holds up no one else.
+type link struct {
+	conn    net.Conn
+	frames  frameReader
+	timeout time.Duration // of the peer's silence; 0 for none
+	out     chan frame
+	closed  chan struct{}
+	close   func()
+}
+
+// newLink starts a link that beats often enough for a peer that waits
+// peerTimeout, and itself waits timeout. Either may be 0, for ever.
+func newLink(conn net.Conn, timeout, peerTimeout time.Duration) *link {
+	l := &link{conn: conn, timeout: timeout, out: make(chan frame, queued), closed: make(chan struct{})}
+	l.frames.from = l
+	l.close = sync.OnceFunc(func() {
+		_ = conn.Close()
+		close(l.closed)
+	})
+	_ = conn.SetDeadline(time.Time{})
+	go l.write(peerTimeout / beatsPerTimeout)
+	return l
+}
+
+// send queues f, whose body must not change afterwards. A broken connection shows in receive.
+func (l *link) send(f frame) {
+	select {
+	case l.out <- f:
+	case <-l.closed:
+	}
+}
+
+// write needs no deadline: a peer that stops reading also falls silent, and
+// receive then closes the connection.
+func (l *link) write(interval time.Duration) {
+	beat := make([]byte, headerSize)
+	beat[0] = byte(kindBeat)
+	var due <-chan time.Time
+	if interval > 0 {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		due = ticker.C
+	}
+	for {
+		select {
+		case f := <-l.out:
+			_ = writeFrame(l.conn, f)
+		case <-due:
+			_, _ = l.conn.Write(beat)
+		case <-l.closed:
+			return
+		}
+	}
+}
+
+// receive returns the next frame that is not a heartbeat. An error closes the link.
+func (l *link) receive() (frame, error) {
+	for {
+		f, err := l.frames.next()
+		if err != nil {
+			l.close()
+			return frame{}, l.explain(err)
+		}
+		if f.kind != kindBeat {
+			return f, nil
+		}
+	}
+}
+
+// silenceLimit leaves a tenth of the timeout for the survivors to save and exit in.
+func (l *link) silenceLimit() time.Duration { return l.timeout - l.timeout/10 }
+
+// Read reads from the connection, within the limit of silence.
+func (l *link) Read(p []byte) (int, error) {
+	if l.timeout == 0 {
+		return l.conn.Read(p)
+	}
+	_ = l.conn.SetReadDeadline(time.Now().Add(l.silenceLimit()))
+	n, err := l.conn.Read(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = l.conn.SetReadDeadline(time.Now().Add(resumeGrace))
+		return l.conn.Read(p)
+	}
+	return n, err
+}
+
+var errHungUp = errors.New("its connection closed: it was killed or has exited")
+
+func (l *link) explain(err error) error {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("silent for %v: it is stopped or unreachable (--timeout is %v)", l.silenceLimit(), l.timeout)
+	case hungUp(err):
+		return errHungUp
+	}
+	return err
+}
+
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
+
+// closeAfterPeers waits for the other ends to hang up first, as closing a
+// socket with unread heartbeats in it would discard the last frame sent.
+func closeAfterPeers(links ...*link) {
+	late := time.AfterFunc(parting, func() {
+		for _, l := range links {
+			l.close()
+		}
+	})
+	defer late.Stop()
+	for _, l := range links {
+		<-l.closed
+	}
+}

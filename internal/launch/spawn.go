@@ -1,0 +1,202 @@
+package launch
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"fibench/internal/secret"
+)
+
+const (
+	// rankVariable marks a spawned rank. Its value only serves people who read /proc.
+	rankVariable = "FIBENCH_SPAWNED_RANK"
+	// parentFD is where exec.Cmd puts the first extra file.
+	parentFD = 3
+)
+
+var spawned = sync.OnceValue(func() bool {
+	_, marked := os.LookupEnv(rankVariable)
+	_ = os.Unsetenv(rankVariable) // a rank's own children are not ranks
+	return marked
+})
+
+// Spawned reports whether this process is a rank that [Process.Launch] started.
+// It has its parent's arguments, but should go straight to [Open].
+func Spawned() bool { return spawned() }
+
+func joinParent(ctx context.Context) (*Member, error) {
+	conn, err := connFrom(os.NewFile(parentFD, "parent"))
+	if err != nil {
+		return nil, fmt.Errorf("%s is set, but no parent is listening; unset it: %w", rankVariable, err)
+	}
+	_ = conn.SetReadDeadline(time.Now().Add(defaultTimeout))
+	f, err := readFrame(conn)
+	var w welcome
+	if err == nil {
+		w, err = decodeWelcome(f)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, &LostError{Rank: parentRank, Reason: err.Error()}
+	}
+	adoptName()
+	// A dead parent closes the socket, and a suspended one may come back, so its
+	// silence means nothing. The socket is private, so the salt is secret enough.
+	return newMember(ctx, newLink(conn, 0, w.Timeout), w, secret.Key{}, parentRank), nil
+}
+
+// connFrom takes f over.
+func connFrom(f *os.File) (net.Conn, error) {
+	conn, err := net.FileConn(f)
+	if err == nil {
+		_ = f.Close()
+	}
+	return conn, err
+}
+
+func spawn(ranks int, config Config) (*Hub, error) {
+	if ranks < 1 || ranks > MaxRanks {
+		return nil, fmt.Errorf("cannot start %d ranks: choose from 1 to %d", ranks, MaxRanks)
+	}
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	w := welcome{Hosts: slices.Repeat([]string{host}, ranks), Timeout: config.Timeout, Salt: rand.Text()}
+	var links []*link
+	var children []*child
+	for rank := range ranks {
+		c, conn, err := startChild(rank, config)
+		if err != nil {
+			for i := range children {
+				children[i].kill()
+				links[i].close()
+			}
+			return nil, fmt.Errorf("starting rank %d of %d: %w", rank, ranks, err)
+		}
+		w.Rank = rank
+		l := newLink(conn, config.Timeout, 0)
+		l.send(encode(kindWelcome, w))
+		links, children = append(links, l), append(children, c)
+	}
+	h := newHub(w.Hosts, config.Timeout, links)
+	h.children = children
+	return h, nil
+}
+
+// child is a spawned rank, as its parent sees it.
+type child struct {
+	cmd    *exec.Cmd
+	output output
+	exited chan struct{}
+}
+
+func startChild(rank int, config Config) (*child, net.Conn, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = theirs.Close() }()
+	c := &child{cmd: selfCommand(), output: output{to: config.Stderr}, exited: make(chan struct{})}
+	c.cmd.Env = slices.Concat(os.Environ(), config.Env, []string{fmt.Sprint(rankVariable, "=", rank)})
+	c.cmd.ExtraFiles = []*os.File{theirs}
+	c.cmd.Stdout, c.cmd.Stderr = &c.output, &c.output // the parent's stdout is for results
+	c.cmd.WaitDelay = parting / 2
+	started := make(chan error)
+	go c.run(started)
+	if err := <-started; err != nil {
+		_ = ours.Close()
+		return nil, nil, err
+	}
+	return c, ours, nil
+}
+
+// run holds its thread, because the kernel kills the child when that thread ends.
+func (c *child) run(started chan<- error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := c.cmd.Start()
+	started <- err
+	if err == nil {
+		_ = c.cmd.Wait() // ProcessState has the outcome
+	}
+	close(c.exited)
+}
+
+func (c *child) exitsWithin(limit time.Duration) bool {
+	select {
+	case <-c.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func (c *child) kill() {
+	_ = c.cmd.Process.Kill()
+	c.exitsWithin(5 * parting) // only a hung driver call outlasts SIGKILL
+}
+
+// fate says how a child that has exited did so.
+func (c *child) fate() string {
+	state := c.cmd.ProcessState
+	how := fmt.Sprintf("it exited with status %d", state.ExitCode())
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		how = fmt.Sprintf("it was killed by signal %d (%v)", status.Signal(), status.Signal())
+	}
+	if line, _, _ := strings.Cut(strings.TrimSpace(string(c.output.head)), "\n"); line != "" {
+		how += fmt.Sprintf(" after printing %q", line)
+	}
+	return how
+}
+
+// output passes on what a child prints and keeps the beginning, where a crash names its cause.
+type output struct {
+	to   io.Writer
+	head []byte
+}
+
+const headSize = 200
+
+// outputLock lets all children share a writer that is not safe for concurrent use.
+var outputLock sync.Mutex
+
+func (o *output) Write(p []byte) (int, error) {
+	outputLock.Lock()
+	defer outputLock.Unlock()
+	o.head = append(o.head, p[:min(len(p), headSize-len(o.head))]...)
+	_, _ = o.to.Write(p) // an error here would kill the child with SIGPIPE
+	return len(p), nil
+}
+
+// socketPair returns both ends of a private connection, neither of them inherited by default.
+func socketPair() (net.Conn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "hub"), os.NewFile(uintptr(fds[1]), "member")
+	conn, err := connFrom(ours)
+	if err != nil {
+		_, _ = ours.Close(), theirs.Close()
+		return nil, nil, err
+	}
+	return conn, theirs, nil
+}
