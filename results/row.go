@@ -1,0 +1,156 @@
+package results
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Value is a statistic that may not have been measured. The zero Value is empty.
+type Value struct {
+	V  float64
+	OK bool
+}
+
+// Some returns the Value v.
+func Some(v float64) Value { return Value{v, true} }
+
+// A Row summarises one metric of one case across its launches. Rows may share their maps and slices.
+type Row struct {
+	Tool string // "fibench", or the program that an imported row came from
+	Case
+	Facts map[string]string
+
+	Metric, Unit string
+	Kind         Kind
+
+	// Median is the median of the launches' medians. CILow and CIHigh bound it with the given Confidence.
+	Median, CILow, CIHigh, Confidence Value
+	// These are over the samples of all launches. A percentile is empty unless a sample lies beyond it.
+	Mean, Min, Max                           Value
+	P1, P10, P25, P75, P90, P99, P999, P9999 Value
+
+	// These are totals over the launches, and 0 if unknown.
+	Samples, Launches, Iterations int64
+	Seconds                       Value
+	// One value for each launch, in the order of time.
+	LaunchMedians, LaunchMeans []float64
+
+	Status Status
+	Notes  []string
+
+	id string // of the case as it was asked for, under which its samples are stored
+}
+
+// Get returns the text of a column other than a statistic, or "" if the row has none.
+func (r *Row) Get(column string) string {
+	switch column {
+	case "tool":
+		return r.Tool
+	case "benchmark":
+		return r.Benchmark
+	case "metric":
+		return r.Metric
+	case "unit":
+		return r.Unit
+	case "status":
+		return string(r.Status)
+	}
+	return cmp.Or(r.Columns[column], r.Facts[column])
+}
+
+// Typical returns the median or, for a row from a tool that reports none, the mean.
+func (r *Row) Typical() Value {
+	if r.Median.OK {
+		return r.Median
+	}
+	return r.Mean
+}
+
+// caseColumns are in every summary.csv, in this order.
+var caseColumns = []string{"provider", "op", "progress", "wait", "size_bytes"}
+
+// ColumnNames lists the columns that identify the rows' cases, and their facts, each in the order of summary.csv.
+func ColumnNames(rows []Row) (columns, facts []string) {
+	isColumn, isFact := map[string]bool{}, map[string]bool{}
+	for i := range rows {
+		markPresent(isColumn, rows[i].Columns)
+		markPresent(isFact, rows[i].Facts)
+	}
+	maps.DeleteFunc(isFact, func(name string, _ bool) bool { return isColumn[name] || slices.Contains(caseColumns, name) })
+	for _, name := range caseColumns {
+		if isColumn[name] {
+			columns = append(columns, name)
+			delete(isColumn, name)
+		}
+	}
+	return append(columns, slices.Sorted(maps.Keys(isColumn))...), slices.Sorted(maps.Keys(isFact))
+}
+
+func markPresent(present map[string]bool, values map[string]string) {
+	for name, value := range values {
+		if value != "" {
+			present[name] = true
+		}
+	}
+}
+
+// Sort orders rows by benchmark, tool and columns, with numbers by value and sizes last, so that each sweep stays
+// together. The metrics of a case keep their order.
+func Sort(rows []Row) {
+	names, _ := ColumnNames(rows)
+	if i := slices.Index(names, "size_bytes"); i >= 0 {
+		names = append(slices.Delete(names, i, i+1), "size_bytes")
+	}
+	order := make([]*Row, len(rows))
+	for i, row := range slices.Clone(rows) {
+		order[i] = &row
+	}
+	slices.SortStableFunc(order, func(a, b *Row) int {
+		c := cmp.Or(cmp.Compare(a.Benchmark, b.Benchmark), compareTools(a.Tool, b.Tool))
+		for i := 0; c == 0 && i < len(names); i++ {
+			c = compareCells(a.Columns[names[i]], b.Columns[names[i]])
+		}
+		return c
+	})
+	for i, row := range order {
+		rows[i] = *row
+	}
+}
+
+const ourTool = "fibench"
+
+// compareTools puts our own rows first.
+func compareTools(a, b string) int {
+	return cmp.Compare(strings.TrimPrefix(a, ourTool), strings.TrimPrefix(b, ourTool))
+}
+
+// compareCells puts numbers, by value, before text.
+func compareCells(a, b string) int {
+	if a == b {
+		return 0
+	}
+	x, errA := strconv.ParseFloat(a, 64)
+	y, errB := strconv.ParseFloat(b, 64)
+	switch {
+	case errA == nil && errB == nil:
+		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a, b))
+	case errA == nil:
+		return -1
+	case errB == nil:
+		return 1
+	}
+	return cmp.Compare(a, b)
+}
+
+// appendNew appends the items that list lacks.
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

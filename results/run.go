@@ -1,0 +1,93 @@
+package results
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"time"
+)
+
+// formatVersion is that of the run directories which this release writes. It reads every earlier one.
+const formatVersion = 1
+
+// A Run is the content of run.json: how and where the measurements of a directory were made.
+type Run struct {
+	// The directory fills these in.
+	Format  int       `json:"format_version"`
+	Build   Build     `json:"build"`
+	Started time.Time `json:"started"`
+	// Closed is zero while the run lasts, and after it was killed.
+	Closed time.Time `json:"closed,omitzero"`
+
+	Command []string `json:"command"`
+	Seed    uint64   `json:"seed"` // of the order of launches
+	// Plan identifies what the run sets out to measure, such as a digest of its campaign. Resume insists on it.
+	Plan     string    `json:"plan,omitempty"`
+	Ranks    []Testbed `json:"ranks"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
+
+// Build identifies the program that measured.
+type Build struct {
+	Version  string `json:"version"`
+	Revision string `json:"revision,omitempty"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+// A Testbed is where one rank ran. What is unknown is empty.
+type Testbed struct {
+	Rank        int               `json:"rank"`
+	Host        string            `json:"host"`
+	CPU         string            `json:"cpu"`
+	Mask        string            `json:"mask"` // the CPUs that the rank may use, as in "0-3,8"
+	Governor    string            `json:"governor"`
+	Kernel      string            `json:"kernel"`
+	Device      string            `json:"device"`
+	Limits      map[string]string `json:"limits"`
+	Clock       string            `json:"clock"`
+	ClockCostNS float64           `json:"clock_cost_ns"`
+	ClockStepNS float64           `json:"clock_step_ns"`
+	JobID       string            `json:"job_id"`
+	// Details holds anything further, such as the launcher or the hypervisor.
+	Details map[string]string `json:"details,omitempty"`
+}
+
+// identity leaves out what is measured anew at each launch.
+func (t Testbed) identity() string {
+	t.ClockCostNS, t.ClockStepNS = 0, 0
+	return fmt.Sprint(t)
+}
+
+func thisBuild() Build {
+	build := Build{Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		build.Version = info.Main.Version
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				build.Revision = setting.Value
+			}
+		}
+	}
+	return build
+}
+
+func readRun(dir string) (Run, error) {
+	path := filepath.Join(dir, runFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Run{}, err
+	}
+	var run Run
+	err = json.Unmarshal(data, &run)
+	switch {
+	case run.Format > formatVersion:
+		return Run{}, fmt.Errorf("%s has format version %d, and this fibench reads up to %d: use a newer one", path, run.Format, formatVersion)
+	case err != nil:
+		return Run{}, fmt.Errorf("%s is damaged (%w): restore it, or name %s itself", path, err, summaryFile)
+	}
+	return run, nil
+}

@@ -1,0 +1,204 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/montanaflynn/stats"
+
+	"fibench/internal/units"
+	"fibench/results/internal/rank"
+)
+
+const (
+	driftLevel = 0.01 // chance that steady launches are said to drift
+	driftSize  = 0.05 // smaller trends do not matter to a figure
+	wideSpread = 0.25 // an interval wider than this share of its median gets a note
+)
+
+// Summarize returns a row for each case and metric of valid measurements, sorted as by [Sort].
+func Summarize(measurements []Measurement) []Row {
+	cases := map[string][]Measurement{}
+	for _, m := range measurements {
+		cases[m.String()] = append(cases[m.String()], m)
+	}
+	var rows []Row
+	for _, name := range slices.Sorted(maps.Keys(cases)) {
+		rows = append(rows, summarizeCase(cases[name])...)
+	}
+	Sort(rows)
+	return rows
+}
+
+func summarizeCase(launches []Measurement) []Row {
+	slices.SortStableFunc(launches, func(a, b Measurement) int { return cmp.Compare(a.Launch, b.Launch) })
+	base := describeCase(launches)
+	var rows []Row
+	measured := map[string][]Series{}
+	for _, m := range launches {
+		for _, s := range m.Series {
+			if !slices.ContainsFunc(rows, func(r Row) bool { return r.Metric == s.Metric }) {
+				row := base
+				row.Metric, row.Unit, row.Kind, row.Notes = s.Metric, s.Unit, s.Kind, slices.Clone(base.Notes)
+				rows = append(rows, row)
+			}
+			if m.Status == OK && s.Count > 0 {
+				measured[s.Metric] = append(measured[s.Metric], s)
+			}
+		}
+	}
+	if len(rows) == 0 {
+		return []Row{base}
+	}
+	for i := range rows {
+		if series := measured[rows[i].Metric]; len(series) > 0 {
+			rows[i].pool(series)
+			rows[i].bound()
+		}
+	}
+	return rows
+}
+
+// describeCase fills in what the metrics of a case share. One failed launch fails the case: good launches must not
+// hide a wrong byte or a hang.
+func describeCase(launches []Measurement) Row {
+	row := Row{Tool: ourTool, Case: launches[0].Case, Status: Skipped, id: launches[0].id()}
+	statuses, facts := map[Status]int{}, map[string][]string{}
+	for _, m := range launches {
+		statuses[m.Status]++
+		row.Notes = appendNew(row.Notes, m.Notes...)
+		for name, value := range m.Facts {
+			if value != "" {
+				facts[name] = appendNew(facts[name], value)
+			}
+		}
+	}
+	for _, status := range []Status{OK, Failed} {
+		if statuses[status] > 0 {
+			row.Status = status
+		}
+	}
+	for _, status := range []Status{Skipped, Failed} {
+		if statuses[OK] > 0 && statuses[status] > 0 {
+			row.Notes = append(row.Notes, fmt.Sprintf("%d of %d launches %s", statuses[status], len(launches), status))
+		}
+	}
+	row.Columns, row.Facts = map[string]string{}, map[string]string{}
+	maps.Copy(row.Columns, launches[0].Columns)
+	for name, values := range facts {
+		slices.Sort(values)
+		row.record(name, strings.Join(values, "/"))
+	}
+	return row
+}
+
+func (r *Row) record(fact, value string) {
+	asked := r.Columns[fact]
+	if asked == "" && !slices.Contains(caseColumns, fact) {
+		r.Facts[fact] = value
+		return
+	}
+	r.Columns[fact] = value
+	if asked != "" && asked != value {
+		r.Columns[fact+"_asked"] = asked
+	}
+}
+
+// pool computes the statistics that are over all samples, and each launch's own.
+func (r *Row) pool(launches []Series) {
+	var pooled []Sample
+	var seconds float64
+	r.Min, r.Max = Some(math.Inf(1)), Some(math.Inf(-1))
+	for _, s := range launches {
+		samples := tally(s.Samples, s.Min, s.Max)
+		pooled = append(pooled, samples...)
+		middle := (nth(samples, (s.Count+1)/2) + nth(samples, s.Count/2+1)) / 2
+		r.LaunchMedians, r.LaunchMeans = append(r.LaunchMedians, middle), append(r.LaunchMeans, s.Mean)
+		r.Min.V, r.Max.V = min(r.Min.V, s.Min), max(r.Max.V, s.Max)
+		r.Samples += s.Count
+		r.Iterations += s.Iterations
+		seconds += s.Seconds
+	}
+	r.Launches, r.Seconds, r.Mean = int64(len(launches)), Value{seconds, seconds > 0}, Some(pooledMean(launches))
+	pooled = tally(pooled, r.Min.V, r.Max.V)
+	for per10000, value := range map[int64]*Value{
+		100: &r.P1, 1000: &r.P10, 2500: &r.P25, 7500: &r.P75, 9000: &r.P90, 9900: &r.P99, 9990: &r.P999, 9999: &r.P9999,
+	} {
+		if r.Samples*min(per10000, 10000-per10000) >= 10000 {
+			*value = Some(nth(pooled, (r.Samples*per10000+9999)/10000))
+		}
+	}
+}
+
+// pooledMean weighs a rate by its time, which makes it total over total time, and anything else by its count.
+func pooledMean(launches []Series) float64 {
+	timed := !slices.ContainsFunc(launches, func(s Series) bool { return s.Seconds == 0 })
+	var sum, weights float64
+	for _, s := range launches {
+		weight := float64(s.Count)
+		switch {
+		case s.Kind == Rate && timed:
+			weight = s.Seconds
+		case s.Kind == Rate && s.Mean > 0:
+			weight /= s.Mean // each sample stands for the same amount of work
+		}
+		sum, weights = sum+weight*s.Mean, weights+weight
+	}
+	return sum / weights
+}
+
+// tally sorts samples and merges equal ones. A histogram's outer bins are pulled in to the exact extremes.
+func tally(samples []Sample, lowest, highest float64) []Sample {
+	counts := map[float64]int64{}
+	for _, s := range samples {
+		counts[min(max(s.Value, lowest), highest)] += s.Count
+	}
+	sorted := make([]Sample, 0, len(counts))
+	for _, value := range slices.Sorted(maps.Keys(counts)) {
+		sorted = append(sorted, Sample{value, counts[value]})
+	}
+	return sorted
+}
+
+// nth returns the nth smallest of sorted samples, counting from 1.
+func nth(sorted []Sample, n int64) float64 {
+	for _, s := range sorted {
+		if n -= s.Count; n <= 0 {
+			return s.Value
+		}
+	}
+	return sorted[len(sorted)-1].Value
+}
+
+// bound takes the median and its interval across launches, because samples within one are not independent.
+func (r *Row) bound() {
+	r.Median = Some(median(r.LaunchMedians))
+	if r.Launches < 2 {
+		return
+	}
+	low, high, confidence := rank.MedianInterval(r.LaunchMedians)
+	r.CILow, r.CIHigh, r.Confidence = Some(low), Some(high), Some(confidence)
+	if confidence < rank.Confidence {
+		r.Notes = append(r.Notes, fmt.Sprintf("%d launches give an interval of only %s confidence", r.Launches, units.Percent(confidence)))
+	}
+	if r.Kind == Plain {
+		return
+	}
+	half := len(r.LaunchMedians) / 2
+	change := median(r.LaunchMedians[half:]) - median(r.LaunchMedians[:half])
+	switch {
+	case math.Abs(change) > driftSize*r.Median.V && rank.Trend(r.LaunchMedians) < driftLevel:
+		r.Notes = append(r.Notes, "drift between launches: a steady trend of over "+units.Percent(driftSize))
+	case high-low > wideSpread*r.Median.V:
+		r.Notes = append(r.Notes, "launches disagree by over "+units.Percent(wideSpread))
+	}
+}
+
+func median(values []float64) float64 {
+	m, _ := stats.Median(values) // fails only for no values
+	return m
+}

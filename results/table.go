@@ -1,0 +1,225 @@
+package results
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fibench/internal/units"
+	"fibench/results/internal/layout"
+)
+
+// tableWidth is where a table of many metrics continues below.
+const tableWidth = 120
+
+// WriteTable writes sorted rows for people: a line for each case, what all lines share in a heading, and notes below.
+func WriteTable(w io.Writer, rows []Row) error {
+	var tables []string
+	for _, t := range groupTables(rows) {
+		tables = append(tables, t.String())
+	}
+	_, err := io.WriteString(w, strings.Join(tables, "\n"))
+	return err
+}
+
+// A table holds the cases of one benchmark that have the same metrics. Each case is its rows.
+type table struct {
+	cases   [][]Row
+	metrics []Row
+}
+
+func groupTables(rows []Row) []*table {
+	var tables, stray []*table
+	for len(rows) > 0 {
+		n, name := 1, rows[0].String()
+		for n < len(rows) && rows[n].Tool == rows[0].Tool && rows[n].Metric != rows[0].Metric && rows[n].String() == name {
+			n++
+		}
+		next := &table{cases: [][]Row{rows[:n]}, metrics: rows[:n]}
+		if rows = rows[n:]; next.metrics[0].Metric == "" {
+			stray = append(stray, next)
+		} else {
+			tables = next.join(tables)
+		}
+	}
+	for _, t := range stray {
+		tables = t.join(tables)
+	}
+	return tables
+}
+
+// join adds t's cases to the table that has its metrics. A case that names none goes to the first of its benchmark.
+func (t *table) join(tables []*table) []*table {
+	first := t.metrics[0]
+	for _, other := range tables {
+		same := slices.EqualFunc(t.metrics, other.metrics, func(a, b Row) bool { return a.Metric == b.Metric && a.Unit == b.Unit })
+		if other.metrics[0].Benchmark == first.Benchmark && (same || first.Metric == "") {
+			other.cases = append(other.cases, t.cases...)
+			return tables
+		}
+	}
+	return append(tables, t)
+}
+
+func (t *table) String() string {
+	shared, keys, facts := t.describe()
+	marks, footnotes := t.footnotes()
+	text := layout.Wrap(t.metrics[0].Benchmark+":", shared, tableWidth)
+	values := t.figures()
+	for len(values) > 0 {
+		n := 1
+		for n < len(values) && layout.Width(slices.Concat(keys, values[:n+1], facts)) <= tableWidth {
+			n++
+		}
+		text += "\n" + layout.Table(slices.Concat(keys, values[:n], facts, []layout.Column{marks}))
+		values, facts = values[n:], nil
+	}
+	if legend := t.legend(); legend != "" {
+		footnotes = slices.Insert(footnotes, 0, legend)
+	}
+	if len(footnotes) > 0 {
+		text += "\n" + strings.Join(footnotes, "\n") + "\n"
+	}
+	return text
+}
+
+// describe returns what all cases share as name=value, and a column for each thing in which they differ.
+func (t *table) describe() (shared []string, keys, facts []layout.Column) {
+	heads := make([]Row, len(t.cases))
+	for i, rows := range t.cases {
+		heads[i] = rows[0]
+	}
+	columnNames, factNames := ColumnNames(heads)
+	for _, name := range slices.Concat([]string{"tool"}, columnNames, factNames) {
+		isFact := slices.Contains(factNames, name)
+		column := layout.Column{Title: strings.TrimSuffix(name, "_bytes"), Left: isFact}
+		distinct := map[string]bool{}
+		var last string
+		for i := range heads {
+			text := layout.Cell(name, heads[i].Get(name))
+			column.Cells = append(column.Cells, text)
+			if !isFact || text != "" || heads[i].Status == OK {
+				distinct[text], last = true, text
+			}
+		}
+		switch {
+		case len(distinct) > 1 && isFact:
+			facts = append(facts, column)
+		case len(distinct) > 1 || name == "size_bytes":
+			keys = append(keys, column)
+		case name != "tool" || last != ourTool:
+			shared = append(shared, column.Title+"="+last)
+		}
+	}
+	// The size varies fastest, so it stands next to the figures.
+	if i := slices.IndexFunc(keys, func(c layout.Column) bool { return c.Title == "size" }); i >= 0 {
+		keys = slices.Concat(keys[:i], keys[i+1:], keys[i:i+1])
+	}
+	return shared, keys, facts
+}
+
+// figures returns the statistics of the first metric, and the typical value of each other one.
+func (t *table) figures() []layout.Column {
+	var columns []layout.Column
+	add := func(metric int, title string, text func(*Row) string) {
+		column := layout.Column{Title: title, Unit: t.metrics[metric].Unit, Cells: make([]string, len(t.cases))}
+		for i, rows := range t.cases {
+			if metric < len(rows) {
+				column.Cells[i] = text(&rows[metric])
+			}
+		}
+		if len(columns) == 0 || slices.ContainsFunc(column.Cells, func(cell string) bool { return cell != "" }) {
+			columns = append(columns, column)
+		}
+	}
+	typical := func(r *Row) string { return r.Typical().brief() }
+	add(0, t.metrics[0].Metric, typical)
+	add(0, "interval", func(r *Row) string {
+		if !r.CILow.OK {
+			return ""
+		}
+		return r.CILow.brief() + " - " + r.CIHigh.brief()
+	})
+	details := []string{"mean", "min", "p99", "max"}
+	switch {
+	case t.metrics[0].Kind != Cost:
+		details = details[:1]
+	case len(t.metrics) > 1:
+		details = []string{"mean", "p99"}
+	}
+	for _, name := range details {
+		add(0, name, func(r *Row) string { return r.statistic(name).brief() })
+	}
+	for i := 1; i < len(t.metrics); i++ {
+		add(i, t.metrics[i].Metric, typical)
+	}
+	return columns
+}
+
+func (v Value) brief() string {
+	if !v.OK {
+		return ""
+	}
+	return units.Fixed(v.V, 3)
+}
+
+func (t *table) legend() string {
+	var launches []int64
+	confidence := Value{V: 1}
+	for _, rows := range t.cases {
+		if r := &rows[0]; r.Launches > 0 {
+			launches = append(launches, r.Launches)
+			if r.Confidence.OK {
+				confidence = Some(min(confidence.V, r.Confidence.V))
+			}
+		}
+	}
+	switch {
+	case len(launches) == 0:
+		return ""
+	case !confidence.OK:
+		return "Medians of one launch; an interval needs several."
+	case slices.Min(launches) == slices.Max(launches):
+		return fmt.Sprintf("Medians of %d launches; the interval has %s confidence.", launches[0], units.Percent(confidence.V))
+	}
+	return fmt.Sprintf("Medians of %d to %d launches; intervals have at least %s confidence.",
+		slices.Min(launches), slices.Max(launches), units.Percent(confidence.V))
+}
+
+// footnotes numbers the notes. One that holds for every case needs no mark.
+func (t *table) footnotes() (marks layout.Column, lines []string) {
+	var notes []string
+	cases := map[string][]int{}
+	for i, rows := range t.cases {
+		var own []string
+		for _, row := range rows {
+			own = appendNew(own, row.Notes...)
+		}
+		for _, note := range own {
+			if cases[note] = append(cases[note], i); len(cases[note]) == 1 {
+				notes = append(notes, note)
+			}
+		}
+	}
+	marks = layout.Column{Left: true, Cells: make([]string, len(t.cases))}
+	for i, rows := range t.cases {
+		if rows[0].Status != OK {
+			marks.Cells[i] = string(rows[0].Status) + " "
+		}
+	}
+	var numbered []string
+	for _, note := range notes {
+		if len(cases[note]) == len(t.cases) {
+			lines = append(lines, "Note: "+layout.Printable(note))
+			continue
+		}
+		mark := "[" + strconv.Itoa(len(numbered)+1) + "]"
+		numbered = append(numbered, mark+" "+layout.Printable(note))
+		for _, i := range cases[note] {
+			marks.Cells[i] += mark
+		}
+	}
+	return marks, append(lines, numbered...)
+}

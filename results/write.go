@@ -1,0 +1,197 @@
+package results
+
+import (
+	"bufio"
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fibench/internal/units"
+)
+
+// The columns of summary.csv are: fixedColumns, the further columns of the cases, detailColumns, and then the facts.
+var (
+	fixedColumns = strings.Fields(`tool benchmark provider op progress wait size_bytes metric unit
+		median mean ci_low ci_high min p99 max samples launches status notes`)
+	detailColumns = strings.Fields(`kind confidence p1 p10 p25 p75 p90 p99_9 p99_99 iterations seconds
+		launch_medians launch_means case_id`)
+)
+
+// reserved reports whether summary.csv needs the name for itself.
+func reserved(name string) bool {
+	return slices.Contains(detailColumns, name) || slices.Contains(fixedColumns, name) && !slices.Contains(caseColumns, name)
+}
+
+// statistic returns the field that a column is kept in, or nil.
+func (r *Row) statistic(column string) *Value {
+	switch column {
+	case "median":
+		return &r.Median
+	case "mean":
+		return &r.Mean
+	case "ci_low":
+		return &r.CILow
+	case "ci_high":
+		return &r.CIHigh
+	case "confidence":
+		return &r.Confidence
+	case "min":
+		return &r.Min
+	case "max":
+		return &r.Max
+	case "p1":
+		return &r.P1
+	case "p10":
+		return &r.P10
+	case "p25":
+		return &r.P25
+	case "p75":
+		return &r.P75
+	case "p90":
+		return &r.P90
+	case "p99":
+		return &r.P99
+	case "p99_9":
+		return &r.P999
+	case "p99_99":
+		return &r.P9999
+	case "seconds":
+		return &r.Seconds
+	}
+	return nil
+}
+
+// total returns the field that a column is kept in, or nil.
+func (r *Row) total(column string) *int64 {
+	switch column {
+	case "samples":
+		return &r.Samples
+	case "launches":
+		return &r.Launches
+	case "iterations":
+		return &r.Iterations
+	}
+	return nil
+}
+
+// perLaunch returns the field that a column is kept in, or nil.
+func (r *Row) perLaunch(column string) *[]float64 {
+	switch column {
+	case "launch_medians":
+		return &r.LaunchMedians
+	case "launch_means":
+		return &r.LaunchMeans
+	}
+	return nil
+}
+
+const (
+	storedFigures = 7 // far finer than any clock
+	noteSeparator = " | "
+)
+
+// cell returns a column's text, and whether that is one number or a list of them.
+func (r *Row) cell(column string) (text string, numeric bool) {
+	if v := r.statistic(column); v != nil && v.OK {
+		return units.Number(v.V, storedFigures), true
+	}
+	if n := r.total(column); n != nil && *n != 0 {
+		return strconv.FormatInt(*n, 10), true
+	}
+	if list := r.perLaunch(column); list != nil {
+		texts := make([]string, len(*list))
+		for i, v := range *list {
+			texts[i] = units.Number(v, storedFigures)
+		}
+		return strings.Join(texts, " "), true
+	}
+	switch column {
+	case "notes":
+		return strings.Join(r.Notes, noteSeparator), false
+	case "kind":
+		return string(r.Kind), false
+	case "case_id":
+		return r.id, false
+	}
+	text = r.Get(column)
+	n, err := strconv.ParseInt(text, 10, 64)
+	return text, err == nil && strconv.FormatInt(n, 10) == text
+}
+
+func header(rows []Row) []string {
+	columns, facts := ColumnNames(rows)
+	return appendNew(slices.Clone(fixedColumns), slices.Concat(columns, detailColumns, facts)...)
+}
+
+// formulaStarts are the characters that make a spreadsheet compute a cell, and the apostrophe that prevents it.
+const formulaStarts = "=+-@\t\r'"
+
+// plainNotes avoids quoting, which pgfplots does not understand.
+var plainNotes = strings.NewReplacer(",", ";", `"`, "'", "\r", " ", "\n", " ")
+
+// WriteCSV writes rows as summary.csv has them. Text that a spreadsheet would take for a formula gets a leading
+// apostrophe, which the readers remove.
+func WriteCSV(w io.Writer, rows []Row) error {
+	out := csv.NewWriter(w)
+	columns := header(rows)
+	if err := out.Write(columns); err != nil {
+		return err
+	}
+	record := make([]string, len(columns))
+	for i := range rows {
+		for j, column := range columns {
+			text, numeric := rows[i].cell(column)
+			if column == "notes" {
+				text = plainNotes.Replace(text)
+			}
+			if !numeric && strings.IndexAny(text, formulaStarts) == 0 {
+				text = "'" + text
+			}
+			record[j] = text
+		}
+		if err := out.Write(record); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// WriteJSON writes rows as an array of objects with the columns of summary.csv. What was not measured is null.
+func WriteJSON(w io.Writer, rows []Row) error {
+	out := bufio.NewWriter(w)
+	columns := header(rows)
+	members := make([]string, len(columns))
+	separator := "\n"
+	_ = out.WriteByte('[') // Flush reports write errors
+	for i := range rows {
+		for j, column := range columns {
+			members[j] = jsonString(column) + ":" + rows[i].jsonValue(column)
+		}
+		_, _ = out.WriteString(separator + "{" + strings.Join(members, ",") + "}")
+		separator = ",\n"
+	}
+	_, _ = out.WriteString("\n]\n")
+	return out.Flush()
+}
+
+func (r *Row) jsonValue(column string) string {
+	text, numeric := r.cell(column)
+	switch {
+	case r.perLaunch(column) != nil:
+		return "[" + strings.ReplaceAll(text, " ", ",") + "]"
+	case text == "" && column != "notes":
+		return "null"
+	case numeric:
+		return text
+	}
+	return jsonString(text)
+}
+
+func jsonString(text string) string {
+	encoded, _ := json.Marshal(text) // a string always encodes
+	return string(encoded)
+}
