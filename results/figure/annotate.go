@@ -1,0 +1,121 @@
+package figure
+
+import (
+	"math"
+	"slices"
+
+	"fibench/internal/units"
+	"fibench/results"
+	"fibench/results/internal/sweep"
+)
+
+// maxThresholds is how many labelled changes of protocol fit above a panel.
+const maxThresholds = 5
+
+// annotate adds protocol thresholds, marks and fitted models to a chart of lines.
+func (c *composer) annotate(ch *chart, pn panel) {
+	if !c.spec.lines() {
+		return
+	}
+	if c.spec.x == sweep.Size {
+		if ch.marks = thresholds(ch.curves); len(ch.marks) > maxThresholds {
+			ch.marks, ch.protocolBars = nil, true
+		}
+	}
+	for i, cv := range ch.curves {
+		for _, f := range pn.fits {
+			if f.of == cv.points[0].row.Metric {
+				ch.models = append(ch.models, c.model(f, cv)...)
+			}
+		}
+		if i == 0 || cv.series != ch.curves[i-1].series {
+			ch.marks = append(ch.marks, c.marks(pn.marks, cv)...)
+		}
+	}
+}
+
+// changesProtocol reports whether a curve's point i ran another protocol than the one before.
+func changesProtocol(points []point, i int) bool {
+	if i == 0 {
+		return false
+	}
+	before, after := points[i-1].row.Get("protocol"), points[i].row.Get("protocol")
+	return before != after && before != "" && after != ""
+}
+
+// thresholds lie between two measured sizes: the rows do not say where exactly.
+func thresholds(curves []*curve) []mark {
+	providers := map[string]bool{}
+	for _, cv := range curves {
+		providers[cv.points[0].row.Get("provider")] = true
+	}
+	var marks []mark
+	for _, cv := range curves {
+		for i, pt := range cv.points {
+			if !changesProtocol(cv.points, i) {
+				continue
+			}
+			m := mark{cv.points[i-1].x, pt.x, pt.row.Get("protocol")}
+			if len(providers) > 1 {
+				m.label = pt.row.Get("provider") + " " + m.label
+			}
+			if len(marks) <= maxThresholds && !slices.Contains(marks, m) {
+				marks = append(marks, m)
+			}
+		}
+	}
+	return marks
+}
+
+// companion finds a metric that describes a whole curve: its row agrees with the curve's in every column that it has.
+func (c *composer) companion(metric string, of *results.Row) results.Value {
+	columns := sweep.Without(c.Columns, c.spec.x)
+	for _, one := range c.Cases {
+		row := one.Metric(metric)
+		if measured(row) && !slices.ContainsFunc(columns, func(column string) bool {
+			return row.Get(column) != "" && row.Get(column) != of.Get(column)
+		}) {
+			return row.Typical()
+		}
+	}
+	return results.Value{}
+}
+
+func (c *composer) marks(metrics []string, cv *curve) []mark {
+	var marks []mark
+	for _, metric := range metrics {
+		v := c.companion(metric, cv.points[0].row)
+		if !v.OK {
+			continue
+		}
+		label, _ := sweep.Split(metric)
+		if _, unit := sweep.Split(c.spec.x); unit == "bytes" {
+			label += " " + units.Bytes(int64(v.V))
+		}
+		if len(c.series) > 1 {
+			label += " (" + c.labels[cv.series] + ")"
+		}
+		marks = append(marks, mark{v.V, v.V, label})
+	}
+	return marks
+}
+
+// model samples a fit over the range of a curve, in equal ratios. It returns none if a parameter is missing.
+func (c *composer) model(f fit, cv *curve) []*curve {
+	var parameters []float64
+	for _, metric := range f.parameters {
+		v := c.companion(metric, cv.points[0].row)
+		if !v.OK {
+			return nil
+		}
+		parameters = append(parameters, v.V)
+	}
+	const steps = 48
+	from, to := math.Log1p(cv.points[0].x), math.Log1p(cv.points[len(cv.points)-1].x)
+	model := &curve{series: cv.series, aspect: cv.aspect}
+	for i := range steps + 1 {
+		x := math.Expm1(from + (to-from)*float64(i)/steps)
+		model.points = append(model.points, point{x: x, y: f.y(x, parameters)})
+	}
+	return []*curve{model}
+}

@@ -1,0 +1,208 @@
+package figure
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"fibench/results"
+	"fibench/results/internal/sweep"
+)
+
+// Past these a figure cannot be read, so it is split.
+const (
+	maxSeries = len(styles)
+	maxDots   = 20
+	maxPanels = 6
+	// maxParts bounds the figures of one spec; the last says what is left out.
+	maxParts = 12
+	// maxMetrics bounds the metrics of the default figures.
+	maxMetrics = 24
+)
+
+// A planner chooses the figures of one benchmark.
+type planner struct {
+	sweep.Benchmark
+	options Options
+	shown   map[*results.Row]bool // by each case's first row
+}
+
+func planBenchmark(b sweep.Benchmark, options Options) []*Figure {
+	p := &planner{Benchmark: b, options: options, shown: map[*results.Row]bool{}}
+	var figures []*Figure
+	for _, s := range catalogue[b.Name] {
+		figures = append(figures, p.plan(s, b.Cases)...)
+	}
+	// Whatever no figure shows yet is drawn along its most varied column, and the rest of it as dots.
+	metrics := p.defaultMetrics()
+	for _, x := range []string{p.mostVaried(p.unshown()), ""} {
+		rest := p.unshown()
+		for some := range slices.Chunk(metrics, 4) {
+			figures = append(figures, p.plan(defaultSpec(b.Name, x, some), rest)...)
+		}
+	}
+	return figures
+}
+
+func (p *planner) unshown() []sweep.Case {
+	return sweep.Filter(p.Cases, func(c sweep.Case) bool { return !p.shown[c[0]] })
+}
+
+// defaultMetrics are those that the catalogue draws or, if the rows have none of them, all.
+func (p *planner) defaultMetrics() []string {
+	var all []string
+	for _, c := range p.Cases {
+		for _, row := range c {
+			if measured(row) && len(all) < maxMetrics && !slices.Contains(all, row.Metric) {
+				all = append(all, row.Metric)
+			}
+		}
+	}
+	known := sweep.Filter(all, func(metric string) bool {
+		return slices.ContainsFunc(catalogue[p.Name], func(s spec) bool {
+			return slices.ContainsFunc(s.panels, func(pn panel) bool { return slices.Contains(pn.y, metric) })
+		})
+	})
+	if len(known) > 0 {
+		return known
+	}
+	return all
+}
+
+// mostVaried returns the numeric column with the most values, if it has enough for a line.
+func (p *planner) mostVaried(cases []sweep.Case) string {
+	best, most := "", 2
+	for _, column := range sweep.Without(p.Columns, "run", "copy") {
+		values := map[float64]bool{}
+		for _, c := range cases {
+			if v, ok := c.Number(column); ok {
+				values[v] = true
+			}
+		}
+		if len(values) > most {
+			best, most = column, len(values)
+		}
+	}
+	return best
+}
+
+func defaultSpec(benchmark, x string, metrics []string) spec {
+	s := spec{name: "cases", title: benchmark, x: x}
+	if len(metrics) == 1 {
+		s.title = capitalized(metrics[0])
+	}
+	if x != "" {
+		words, _ := sweep.Split(x)
+		s.name, s.title = "by-"+words, s.title+" by "+words
+	}
+	for _, metric := range metrics {
+		s.panels = append(s.panels, panel{y: []string{metric}})
+	}
+	return s
+}
+
+// plan returns the figures of one spec: none if it has no data, several if there is too much for one.
+func (p *planner) plan(s spec, cases []sweep.Case) []*Figure {
+	cases = sweep.Filter(cases, s.shows)
+	for _, column := range slices.Sorted(maps.Keys(s.at)) {
+		cases = p.nearest(cases, column, s.at[column])
+	}
+	columns := sweep.Without(p.Columns, s.x, s.panelBy)
+	series := sweep.Series(cases, columns)
+	if s.lines() {
+		series = withoutLonePoints(series, s.x)
+	}
+	var figures []*Figure
+	parts := p.partition(s, series, columns)
+	for i, part := range parts {
+		for _, c := range slices.Concat(part...) {
+			p.shown[c[0]] = p.shown[c[0]] || !s.percentiles
+		}
+		if i >= maxParts {
+			continue
+		}
+		if f := p.compose(s, part, columns); f != nil {
+			figures = append(figures, f)
+		}
+	}
+	if len(parts) > maxParts && len(figures) > 0 {
+		last := figures[len(figures)-1]
+		last.Notes = append(last.Notes, fmt.Sprintf("%d more figures like this one are left out: filter the rows to draw them.", len(parts)-maxParts))
+	}
+	return figures
+}
+
+// nearest keeps, of the cases that differ only in a column, the one whose value is nearest to the target in ratio.
+func (p *planner) nearest(cases []sweep.Case, column string, target float64) []sweep.Case {
+	distance := func(c sweep.Case) float64 {
+		v, _ := c.Number(column)
+		return math.Abs(math.Log1p(v) - math.Log1p(target))
+	}
+	var kept []sweep.Case
+	for _, rivals := range sweep.Series(cases, sweep.Without(p.Columns, column)) {
+		kept = append(kept, slices.MinFunc(rivals, func(a, b sweep.Case) int { return cmp.Compare(distance(a), distance(b)) }))
+	}
+	return kept
+}
+
+// withoutLonePoints drops the series of one point, which belong to another experiment, unless such a point is all
+// there is of its tool, run or provider. With no line at all, nothing is left.
+func withoutLonePoints(series [][]sweep.Case, x string) [][]sweep.Case {
+	source := func(s []sweep.Case) string { return sweep.Key(s[0][0], []string{"tool", "run", "provider"}) }
+	isLine := func(s []sweep.Case) bool {
+		return slices.ContainsFunc(s, func(c sweep.Case) bool { return c[0].Get(x) != s[0][0].Get(x) })
+	}
+	hasLine := map[string]bool{}
+	for _, s := range sweep.Filter(series, isLine) {
+		hasLine[source(s)] = true
+	}
+	return sweep.Filter(series, func(s []sweep.Case) bool { return len(hasLine) > 0 && (isLine(s) || !hasLine[source(s)]) })
+}
+
+// partition shares the series out among figures.
+func (p *planner) partition(s spec, series [][]sweep.Case, columns []string) [][][]sweep.Case {
+	var apart []string
+	if len(p.options.Group) > 0 {
+		apart = sweep.Without(columns, p.options.Group...)
+	}
+	limit := maxSeries
+	if s.dots() {
+		limit = maxDots
+	}
+	var parts [][][]sweep.Case
+	for _, group := range groupSeries(series, apart...) {
+		parts = append(parts, split(group, columns, limit)...)
+	}
+	return parts
+}
+
+func groupSeries(series [][]sweep.Case, columns ...string) [][][]sweep.Case {
+	return sweep.GroupBy(series, func(s []sweep.Case) string { return sweep.Key(s[0][0], columns) })
+}
+
+// split divides series by the column with the fewest values until each part is within the limit. Runs, tools and
+// providers stay together longest, because they are what a reader compares.
+func split(series [][]sweep.Case, columns []string, limit int) [][][]sweep.Case {
+	if len(series) <= limit {
+		return [][][]sweep.Case{series}
+	}
+	heads := sweep.Heads(series)
+	varying := sweep.Filter(columns, func(column string) bool { return sweep.Distinct(heads, column) > 1 })
+	compared := []string{"provider", "tool", "run"}
+	by := slices.MinFunc(varying, func(a, b string) int {
+		return cmp.Or(slices.Index(compared, a)-slices.Index(compared, b), sweep.Distinct(heads, a)-sweep.Distinct(heads, b))
+	})
+	var parts [][][]sweep.Case
+	for _, group := range groupSeries(series, by) {
+		for _, part := range split(group, varying, limit) {
+			if last := len(parts) - 1; last >= 0 && len(parts[last])+len(part) <= limit {
+				parts[last] = append(parts[last], part...)
+			} else {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return parts
+}

@@ -1,0 +1,92 @@
+package sweep
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"fibench/internal/units"
+	"fibench/results"
+	"fibench/results/internal/layout"
+)
+
+// Shared returns the columns in which all rows agree. That the tool is ours goes without saying.
+func Shared(rows []*results.Row, columns []string) []string {
+	return Filter(columns, func(column string) bool {
+		return Distinct(rows, column) == 1 && (column != "tool" || rows[0].Tool != "fibench")
+	})
+}
+
+// Telling returns the columns that tell rows apart: the chosen ones, or else those with several values, and then any
+// more that it takes. A column that one tool has and another lacks is no news, and is left out if it can be.
+func Telling(rows []*results.Row, columns, chosen []string) []string {
+	telling := slices.Clone(chosen)
+	if len(chosen) == 0 {
+		telling = Filter(columns, func(column string) bool {
+			filled := Filter(rows, func(r *results.Row) bool { return r.Get(column) != "" || column == "provider" })
+			return Distinct(filled, column) > 1
+		})
+	}
+	for _, column := range columns {
+		if more := append(slices.Clone(telling), column); Distinct(rows, more...) > Distinct(rows, telling...) {
+			telling = more
+		}
+	}
+	return telling
+}
+
+// Label describes a row by some of its columns: "shm, auto progress, window 64".
+func Label(row *results.Row, columns []string) string {
+	var phrases []string
+	for _, column := range columns {
+		if value := row.Get(column); value != "" {
+			phrases = append(phrases, Phrase(column, value))
+		}
+	}
+	return layout.Printable(strings.Join(phrases, ", "))
+}
+
+// Phrase words one value so that it can be understood without its column.
+func Phrase(column, value string) string {
+	name, unit := Split(column)
+	bytes, err := strconv.ParseInt(value, 10, 64)
+	switch {
+	case slices.Contains([]string{"tool", "run", "label", "provider", "op", "strategy"}, column):
+		return value
+	case slices.Contains([]string{"progress", "control_progress", "wait", "buffers", "pages"}, column) && err != nil:
+		return value + " " + name
+	case column == Size && err == nil:
+		return units.Bytes(bytes) + inexact(bytes)
+	case unit == "bytes" && err == nil:
+		return name + " " + units.Bytes(bytes) + inexact(bytes)
+	case value == "true" || value == "yes":
+		return name
+	}
+	return strings.TrimSpace(name + " " + value + " " + unit)
+}
+
+// inexact keeps 4097 bytes from reading the same as 4096.
+func inexact(bytes int64) string {
+	if short, err := units.ParseSize(units.Bytes(bytes)); err == nil && short == bytes {
+		return ""
+	}
+	return " (" + strconv.FormatInt(bytes, 10) + ")"
+}
+
+// Split returns the words of a column or metric, and the unit that its name ends in, if any.
+func Split(name string) (words, unit string) {
+	for _, suffix := range []string{"bytes", "ns", "us", "ms"} {
+		if stem, ok := strings.CutSuffix(name, "_"+suffix); ok {
+			name, unit = stem, Unit(suffix)
+		}
+	}
+	return strings.ReplaceAll(name, "_", " "), unit
+}
+
+// Unit returns a unit as it is printed.
+func Unit(unit string) string {
+	if unit == "us" {
+		return "µs"
+	}
+	return unit
+}
