@@ -1,0 +1,75 @@
+//go:build linux
+
+// Package tcp is the provider for any IP network: TCP for reliable endpoints, UDP and UDP
+// multicast for datagrams. Import it for its side effect.
+//
+// Its sockets are non-blocking and driven by the engine's progress alone. Two domains share one
+// connection, made on first use, on which both prove the secret before a frame passes.
+package tcp
+
+import (
+	"fmt"
+	"time"
+
+	"fibench/fabric"
+	"fibench/fabric/engine"
+	"fibench/fabric/transport"
+	"fibench/internal/secret"
+)
+
+func init() { fabric.Register(provider{}) }
+
+const (
+	optionInterface = "interface"
+	optionTimeout   = "tcp-timeout"
+
+	// defaultTimeout is below the command's own, so that the error that knows more comes first.
+	defaultTimeout = 20 * time.Second
+)
+
+type provider struct{}
+
+func (provider) Describe() fabric.Description {
+	return fabric.Description{
+		Name:       "tcp",
+		Summary:    "TCP sockets over any IP network, with UDP for datagrams and multicast",
+		Preference: 10,
+		Options: []fabric.Option{{
+			Name:  optionInterface,
+			Usage: "network interface for tcp: a name (ib0), a subnet (10.1.0.0/16, or ::/0 for IPv6) or an address",
+			Check: func(value string) error { _, err := parseSelector(value); return err },
+		}, {
+			Name:  optionTimeout,
+			Usage: "how long tcp waits for a peer that does not answer (default " + defaultTimeout.String() + ")",
+			Check: func(value string) error { _, err := parseTimeout(value); return err },
+		}},
+	}
+}
+
+func (provider) Open(config fabric.Config) (fabric.Domain, error) {
+	return engine.Open(config, func(handler transport.Handler) (transport.Transport, error) {
+		return open(config, handler)
+	})
+}
+
+func parseTimeout(value string) (time.Duration, error) {
+	if value == "" {
+		return defaultTimeout, nil
+	}
+	timeout, err := time.ParseDuration(value)
+	if err != nil || timeout < time.Second || timeout > 24*time.Hour {
+		return 0, fmt.Errorf("%w: %s %q: give a duration from 1s to 24h, such as 90s", fabric.ErrInvalid, optionTimeout, value)
+	}
+	return timeout, nil
+}
+
+func keyOf(config fabric.Config) (secret.Key, error) {
+	if len(config.Secret) > 0 {
+		return secret.KeyFrom(config.Secret), nil
+	}
+	key, err := secret.FromHome()
+	if err != nil {
+		return key, fmt.Errorf("%w: %w", fabric.ErrUnavailable, err)
+	}
+	return key, nil
+}

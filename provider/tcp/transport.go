@@ -1,0 +1,178 @@
+//go:build linux
+
+package tcp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/poller"
+	"fibench/internal/secret"
+)
+
+// sockets is one domain's transport.
+type sockets struct {
+	handler transport.Handler
+	key     secret.Key
+	network network
+	// bound is the address of the listener and of the unicast socket.
+	bound   netip.Addr
+	self    address
+	timeout time.Duration
+
+	peers []*peer
+	byID  map[domainID]*peer
+
+	events
+	listener
+	datagrams
+	// dialling are the peers that a Send has asked for and that have no connection yet.
+	dialling []*peer
+	// staging is where a frame's header, and a short payload, are put together.
+	staging [longHeader + maxStaged]byte
+}
+
+// A peer is another domain, or this one.
+type peer struct {
+	number transport.Peer
+	// address holds only the id until Resolve has seen the peer. Its IPs are in dialling order.
+	address
+	// conn is where frames for the peer are written, or nil.
+	conn *conn
+	dial *dial
+	// reached is the peer's end of its connection, once there has been one.
+	reached netip.AddrPort
+	// err is why nothing more can be sent. Frames may still be waiting to be read.
+	err error
+}
+
+func open(config fabric.Config, handler transport.Handler) (*sockets, error) {
+	t := &sockets{handler: handler, byID: map[domainID]*peer{}}
+	links, err := hostLinks()
+	if err != nil {
+		return nil, err
+	}
+	if t.network, err = chooseNetwork(links, config); err != nil {
+		return nil, err
+	}
+	if t.timeout, err = parseTimeout(config.Options[optionTimeout]); err != nil {
+		return nil, err
+	}
+	if t.key, err = keyOf(config); err != nil {
+		return nil, err
+	}
+	t.self = address{id: newDomainID(), ips: t.network.ips()}
+	if err := t.openDescriptors(); err != nil {
+		t.closeDescriptors()
+		return nil, fmt.Errorf("%w: %w", fabric.ErrUnavailable, err)
+	}
+	return t, nil
+}
+
+// openDescriptors leaves -1 in those that it could not open.
+func (t *sockets) openDescriptors() error {
+	t.bound = t.network.listenIP()
+	var errs [5]error
+	t.listenFD, errs[0] = t.newStream(t.bound)
+	// The UDP port is part of the address, so it is reserved before anybody wants datagrams.
+	t.unicast.fd, errs[1] = newSocket(t.bound, unix.SOCK_DGRAM)
+	t.set, errs[2] = poller.NewSet()
+	t.timer, errs[3] = poller.NewTimer()
+	t.alarm, errs[4] = poller.NewEvent()
+	err := cmp.Or(errs[:]...)
+	if err != nil {
+		return err
+	}
+	if t.self.tcpPort, err = bindAnyPort(t.listenFD, t.bound); err != nil {
+		return err
+	}
+	if t.self.udpPort, err = bindAnyPort(t.unicast.fd, t.bound); err != nil {
+		return err
+	}
+	return cmp.Or(
+		os.NewSyscallError("listen", unix.Listen(t.listenFD, unix.SOMAXCONN)),
+		t.watch(t.listenFD, func(uint32) { t.accept() }),
+		t.watch(int(t.timer), func(uint32) { t.tick() }),
+		t.watch(int(t.alarm), func(uint32) { t.runDeferred() }))
+}
+
+func (t *sockets) closeDescriptors() {
+	for _, fd := range []int{t.listenFD, t.unicast.fd, int(t.timer), int(t.alarm)} {
+		t.release(fd)
+	}
+	for fd, ready := range t.watched {
+		if ready != nil {
+			t.release(fd)
+		}
+	}
+	closeFD(int(t.set))
+}
+
+func (t *sockets) Limits() transport.Limits {
+	details := map[string]string{"addresses": t.network.String()}
+	if name, err := unix.GetsockoptString(t.listenFD, unix.IPPROTO_TCP, unix.TCP_CONGESTION); err == nil {
+		details["congestion control"] = name
+	}
+	return transport.Limits{Device: t.network.device(), Details: details, MaxEager: maxEager, MaxFrame: maxFrame}
+}
+
+func (t *sockets) Address() []byte { return t.self.encode() }
+
+func (t *sockets) Resolve(encoded []byte) (transport.Peer, error) {
+	a, err := parseAddress(encoded)
+	if err != nil {
+		return transport.NoPeer, err
+	}
+	if t.network.loopback() && slices.ContainsFunc(a.ips, netip.Addr.IsGlobalUnicast) {
+		return transport.NoPeer, fmt.Errorf("%w: the peer is at %v, but this domain uses only loopback; open both across hosts, each with an interface that is up",
+			fabric.ErrInvalid, a.ips)
+	}
+	p := t.peerOf(a.id)
+	if p.ips == nil {
+		a.ips = t.network.routesTo(a.ips)
+		p.address = a
+	}
+	return p.number, nil
+}
+
+func (t *sockets) peerOf(id domainID) *peer {
+	p := t.byID[id]
+	if p == nil {
+		p = &peer{number: transport.Peer(len(t.peers)), address: address{id: id}}
+		t.peers = append(t.peers, p)
+		t.byID[id] = p
+	}
+	return p
+}
+
+// condemn makes further sends to p fail. The first cause stays.
+func (p *peer) condemn(cause error) {
+	switch {
+	case p.err != nil:
+	case p.reached.IsValid():
+		p.err = fmt.Errorf("%w: tcp connection to %v: %w", fabric.ErrPeer, p.reached, cause)
+	default:
+		p.err = fmt.Errorf("%w: tcp: %w", fabric.ErrPeer, cause)
+	}
+}
+
+var errHungUp = errors.New("the other end closed it")
+
+// lose ends a connection from which nothing more can be read, and its peer with it.
+func (t *sockets) lose(c *conn, cause error) {
+	t.unblock(c)
+	t.removeSource(c)
+	t.release(c.fd)
+	c.peer.conn = nil
+	c.peer.condemn(cause)
+	t.handler.PeerFailed(c.peer.number, c.peer.err)
+}
