@@ -1,0 +1,76 @@
+// Fibench measures the latency, bandwidth and costs of fabrics, and draws the results.
+// Run "fibench help" for its commands.
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"fibench/internal/cli"
+)
+
+// commands holds all but the benchmarks. Each command's file adds to it from init.
+var commands []cli.Command
+
+func main() {
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// run carries out a command line, without the program's name, and returns the exit status.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if len(args) == 0 {
+		listCommands(stderr)
+		return cli.StatusUsage
+	}
+	line := append([]string{"fibench"}, args...)
+	switch args[0] {
+	case "help", "-h", "--help":
+		if len(args) == 1 {
+			listCommands(stdout)
+			return cli.StatusDone
+		}
+		args = []string{args[1], "--help"}
+	case "version", "--version":
+		if build, ok := debug.ReadBuildInfo(); ok {
+			fmt.Fprintln(stdout, "fibench", build.Main.Version, build.GoVersion)
+		}
+		return cli.StatusDone
+	}
+	var names []string
+	for _, c := range allCommands() {
+		if c.Name == args[0] {
+			return c.Run(ctx, "fibench "+c.Name, cli.Call{Line: line, Args: args[1:], Stdin: stdin, Stdout: stdout, Stderr: stderr})
+		}
+		names = append(names, c.Name)
+	}
+	return cli.Finish(stderr, "fibench", cli.Usagef("no command %q: choose from %s", args[0], strings.Join(names, ", ")))
+}
+
+func allCommands() []cli.Command {
+	all := slices.Clone(commands)
+	slices.SortStableFunc(all, func(a, b cli.Command) int { return cmp.Compare(a.Group, b.Group) })
+	return all
+}
+
+var headings = map[cli.Group]string{
+	cli.Measure: "Measure", cli.Inspect: "Inspect", cli.Campaign: "Run a campaign", cli.Read: "Read results",
+}
+
+func listCommands(w io.Writer) {
+	fmt.Fprint(w, "fibench measures fabrics, and draws the results.\n\nUsage: fibench COMMAND [flags]\n")
+	heading := ""
+	for _, c := range allCommands() {
+		if headings[c.Group] != heading {
+			heading = headings[c.Group]
+			fmt.Fprintf(w, "\n%s:\n", heading)
+		}
+		fmt.Fprintf(w, "  %-9s %s\n", c.Name, c.Summary)
+	}
+	fmt.Fprint(w, "\nStart with \"fibench lat\". \"fibench COMMAND --help\" has each command's flags and examples.\n")
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"fibench/results"
+)
+
+type choice struct {
+	value   *string
+	choices []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return strings.Join(c.choices, "|") }
+
+func (c choice) Set(text string) error {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if !slices.Contains(c.choices, text) {
+		return fmt.Errorf("choose from %s", strings.Join(c.choices, ", "))
+	}
+	*c.value = text
+	return nil
+}
+
+// Choice declares a flag that takes one of the choices, in any letter case. The first is its default.
+func Choice(flags *pflag.FlagSet, name, usage string, choices ...string) *string {
+	value := choices[0]
+	flags.Var(choice{&value, choices}, name, usage)
+	return &value
+}
+
+// Format declares --format.
+func Format(flags *pflag.FlagSet) *string {
+	return Choice(flags, "format", "what to print on standard output", "table", "csv", "json")
+}
+
+// WriteRows writes sorted rows in a format that [Format] accepts.
+func WriteRows(w io.Writer, format string, rows []results.Row) error {
+	switch format {
+	case "csv":
+		return results.WriteCSV(w, rows)
+	case "json":
+		return results.WriteJSON(w, rows)
+	}
+	return results.WriteTable(w, rows)
+}

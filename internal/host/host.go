@@ -1,0 +1,107 @@
+// Package host learns about this machine and claims its resources: CPUs, locked memory and pages.
+package host
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxCPUs is the size of the kernel's default affinity mask.
+const maxCPUs = 1024
+
+// A CPU is a hardware thread.
+type CPU struct {
+	ID int
+	// Core is the lowest ID among the threads of its physical core.
+	Core int
+}
+
+// ParseCPUs reads a list such as "0,2,4-7", keeping its order and its repeats.
+func ParseCPUs(text string) ([]int, error) {
+	var cpus []int
+	for part := range strings.SplitSeq(text, ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, err1 := strconv.Atoi(strings.TrimSpace(from))
+		last, err2 := strconv.Atoi(strings.TrimSpace(to))
+		if err1 != nil || err2 != nil || first > last || last >= maxCPUs || len(cpus) > 4*maxCPUs {
+			return nil, fmt.Errorf("%q is not a list of CPUs below %d, such as 0,2 or 4-7", text, maxCPUs)
+		}
+		for cpu := first; cpu <= last; cpu++ {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, nil
+}
+
+// FormatCPUs writes a list as ParseCPUs reads it.
+func FormatCPUs(cpus []int) string {
+	var parts []string
+	for i := 0; i < len(cpus); i++ {
+		first := i
+		for i+1 < len(cpus) && cpus[i+1] == cpus[i]+1 {
+			i++
+		}
+		part := strconv.Itoa(cpus[first])
+		if i > first {
+			part += "-" + strconv.Itoa(cpus[i])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, ",")
+}
+
+// Describe finds the physical core of each CPU. One that the kernel does not describe is its own core.
+func Describe(ids []int) []CPU {
+	cpus := make([]CPU, len(ids))
+	for i, id := range ids {
+		cpus[i] = CPU{id, id}
+		if siblings, err := ParseCPUs(cpuFile(id, "topology/thread_siblings_list")); err == nil {
+			cpus[i].Core = slices.Min(siblings)
+		}
+	}
+	return cpus
+}
+
+// Governor returns a CPU's frequency governor, or "" if the kernel has none.
+func Governor(cpu int) string { return cpuFile(cpu, "cpufreq/scaling_governor") }
+
+// Kernel returns the kernel's release.
+func Kernel() string { return read("/proc/sys/kernel/osrelease") }
+
+// Machine identifies the running kernel. Containers that share its CPUs agree on it, whatever
+// their host names.
+func Machine() string { return read("/proc/sys/kernel/random/boot_id") }
+
+// Model returns the processor's name, or "" if the kernel gives none.
+func Model() string { return field("/proc/cpuinfo", "model name") }
+
+// Memory returns the bytes of RAM, or 0 if that is unknown.
+func Memory() int64 {
+	kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(field("/proc/meminfo", "MemTotal"), " kB"), 10, 64)
+	return kibibytes << 10
+}
+
+func field(path, name string) string {
+	for line := range strings.Lines(read(path)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+func cpuFile(cpu int, name string) string {
+	return read(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/%s", cpu, name))
+}
+
+// read returns "" for a fact that this system does not offer.
+func read(path string) string {
+	text, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(text))
+}

@@ -1,0 +1,50 @@
+package host
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Seat is where one rank runs.
+type Seat struct {
+	CPU CPU
+	// Spare is a CPU on a core that no rank uses, if one is left for this rank.
+	Spare []int
+	// SharesCPU and SharesCore are set if another rank has the same CPU, or the same core.
+	SharesCPU, SharesCore bool
+}
+
+// Place seats the ranks of one machine, each within its own mask, which must not be empty.
+// Ranks get distinct cores while those last, and then distinct CPUs.
+func Place(masks [][]CPU) []Seat {
+	// A rank with little choice must choose before its CPUs are taken.
+	order := make([]int, len(masks))
+	for rank := range order {
+		order[rank] = rank
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return len(masks[a]) - len(masks[b]) })
+
+	onCPU, onCore := map[int]int{}, map[int]int{}
+	quietest := func(mask []CPU) CPU {
+		return slices.MinFunc(mask, func(a, b CPU) int {
+			return cmp.Or(onCPU[a.ID]-onCPU[b.ID], onCore[a.Core]-onCore[b.Core])
+		})
+	}
+	seats := make([]Seat, len(masks))
+	for _, rank := range order {
+		cpu := quietest(masks[rank])
+		seats[rank].CPU = cpu
+		onCPU[cpu.ID]++
+		onCore[cpu.Core]++
+	}
+	for _, rank := range order {
+		seat := &seats[rank]
+		seat.SharesCPU, seat.SharesCore = onCPU[seat.CPU.ID] > 1, onCore[seat.CPU.Core] > 1
+		if cpu := quietest(masks[rank]); onCore[cpu.Core] == 0 {
+			seat.Spare = []int{cpu.ID}
+			onCPU[cpu.ID]++
+			onCore[cpu.Core]++
+		}
+	}
+	return seats
+}

@@ -1,0 +1,81 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Affinity returns the CPUs that the calling thread may run on.
+func Affinity() ([]int, error) {
+	var set unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &set); err != nil {
+		return nil, os.NewSyscallError("sched_getaffinity", err)
+	}
+	var cpus []int
+	for cpu := range maxCPUs {
+		if set.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, nil
+}
+
+// Pin confines the calling thread, which must be locked to its goroutine, to cpus.
+func Pin(cpus ...int) error {
+	var set unix.CPUSet
+	for _, cpu := range cpus {
+		set.Set(cpu)
+	}
+	return os.NewSyscallError("sched_setaffinity", unix.SchedSetaffinity(0, &set))
+}
+
+// OnMainThread reports whether the caller is on the thread whose mask stands for the process's.
+func OnMainThread() bool { return unix.Gettid() == unix.Getpid() }
+
+// Yield offers the CPU to any other runnable thread.
+func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// RaiseMemlock lifts the soft limit on locked memory to the hard one. It returns the limit that
+// then holds, in bytes, or -1 if there is none.
+func RaiseMemlock() int64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) // fails only on a bad argument
+	if unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: limit.Max, Max: limit.Max}) == nil {
+		limit.Cur = limit.Max
+	}
+	return int64(limit.Cur)
+}
+
+// Monotonic reads a clock that all processes of a host share.
+func Monotonic() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
+
+// ThreadTime returns the CPU time that the calling thread has used.
+func ThreadTime() time.Duration { return readClock(unix.CLOCK_THREAD_CPUTIME_ID) }
+
+func readClock(id int32) time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(id, &now) // fails only on a bad argument
+	return time.Duration(now.Nano())
+}
+
+// AwaitReadable sleeps until fd is readable, a signal arrives or the timeout expires.
+func AwaitReadable(fd int, timeout time.Duration) {
+	fds := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	limit := unix.NsecToTimespec(int64(timeout))
+	_, _ = unix.Ppoll(fds[:], &limit, nil) // the caller looks for itself in any case
+}
+
+// Map returns untouched, page-aligned, private memory outside the Go heap.
+func Map(size int) ([]byte, error) {
+	buf, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, fmt.Errorf("mapping %d bytes: %w", size, err)
+	}
+	return buf, nil
+}
+
+// Unmap releases a slice exactly as Map returned it.
+func Unmap(buf []byte) error { return os.NewSyscallError("munmap", unix.Munmap(buf)) }

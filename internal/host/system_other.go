@@ -1,0 +1,41 @@
+//go:build !linux
+
+package host
+
+import (
+	"errors"
+	"time"
+)
+
+// Elsewhere than on Linux no rank gets past Affinity. The rest lets the commands that read results build.
+var errNotLinux = errors.New("measuring needs Linux; on this system fibench only reads results")
+
+// Affinity fails.
+func Affinity() ([]int, error) { return nil, errNotLinux }
+
+// Pin fails.
+func Pin(...int) error { return errNotLinux }
+
+// OnMainThread reports false.
+func OnMainThread() bool { return false }
+
+// Yield does nothing.
+func Yield() {}
+
+// RaiseMemlock does nothing.
+func RaiseMemlock() int64 { return 0 }
+
+// Monotonic returns 0.
+func Monotonic() time.Duration { return 0 }
+
+// ThreadTime returns 0.
+func ThreadTime() time.Duration { return 0 }
+
+// AwaitReadable returns at once.
+func AwaitReadable(int, time.Duration) {}
+
+// Map fails.
+func Map(int) ([]byte, error) { return nil, errNotLinux }
+
+// Unmap fails.
+func Unmap([]byte) error { return errNotLinux }
