@@ -1,0 +1,237 @@
+package results
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fibench/internal/units"
+)
+
+// row reads the cells of one record.
+func (h *heading) row(cells []string, numbers *notation) (Row, error) {
+	r := Row{Case: Case{Columns: map[string]string{}}}
+	for i, cell := range cells {
+		name := h.names[i]
+		if name == "" || cell == "" || cell == "NA" && !slices.Contains(alwaysColumns, name) { // R writes NA for empty
+			continue
+		}
+		numeric, err := r.setNumber(name, cell, numbers)
+		if err != nil {
+			return r, fmt.Errorf("column %s: %w", name, err)
+		}
+		if !numeric {
+			r.setText(name, cell, h.isFact[i])
+		}
+	}
+	return r, r.complete()
+}
+
+// setNumber reports whether the column is one of numbers.
+func (r *Row) setNumber(column, cell string, numbers *notation) (numeric bool, err error) {
+	switch value, total, list := r.statistic(column), r.total(column), r.perLaunch(column); {
+	case value != nil:
+		*value, err = numbers.parse(cell)
+	case total != nil:
+		*total, err = parseCount(cell)
+	case list != nil:
+		*list, err = numbers.parseList(cell)
+	case column == "size_bytes":
+		var size int64
+		if size, err = parseCount(cell); err != nil {
+			size, err = units.ParseSize(cell)
+		}
+		r.Columns[column] = strconv.FormatInt(size, 10)
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
+// wholeFloat is how pandas writes the integers of a column that has gaps.
+var wholeFloat = regexp.MustCompile(`^\d+[.,]0$`)
+
+func (r *Row) setText(column, cell string, isFact bool) {
+	if len(cell) > 1 && cell[0] == '\'' && strings.ContainsRune(formulaStarts, rune(cell[1])) {
+		cell = cell[1:]
+	}
+	if cell == "TRUE" || cell == "FALSE" || cell == "True" || cell == "False" { // as spreadsheets and pandas respell them
+		cell = strings.ToLower(cell)
+	}
+	switch column {
+	case "tool":
+		r.Tool = cell
+	case "benchmark":
+		r.Benchmark = cell
+	case "metric":
+		r.Metric = strings.ReplaceAll(strings.ToLower(cell), " ", "_")
+	case "unit":
+		r.Unit = cell
+	case "kind":
+		r.Kind = Kind(strings.ToLower(cell))
+	case "status":
+		r.Status = Status(strings.ToLower(cell))
+	case "notes":
+		r.Notes = strings.Split(cell, noteSeparator)
+	case "case_id":
+		r.id = cell
+	case "op", "progress", "wait":
+		r.Columns[column] = strings.ToLower(cell)
+	default:
+		switch {
+		case isFact && r.Facts == nil:
+			r.Facts = map[string]string{column: cell}
+		case isFact:
+			r.Facts[column] = cell
+		case strings.HasSuffix(cell, "0") && wholeFloat.MatchString(cell) && !slices.Contains(alwaysColumns, column):
+			r.Columns[column] = cell[:len(cell)-2]
+		default:
+			r.Columns[column] = cell
+		}
+	}
+}
+
+// complete fills in what a shorter table leaves out, and refuses what cannot have been measured.
+func (r *Row) complete() error {
+	if slices.Contains([]string{"µs", "μs", "usec", "US", "Us"}, r.Unit) {
+		r.Unit = "us"
+	}
+	r.Tool, r.Status = cmp.Or(r.Tool, ourTool), cmp.Or(r.Status, OK)
+	if r.Metric != "" {
+		r.Kind = cmp.Or(r.Kind, kindOf(r.Unit))
+	}
+	switch {
+	case r.Benchmark == "":
+		return errors.New("the row names no benchmark: fill that in, or delete the row")
+	case !slices.Contains([]Status{OK, Skipped, Failed}, r.Status):
+		return fmt.Errorf("status %q is not ok, skipped or failed", r.Status)
+	case !slices.Contains([]Kind{"", Cost, Rate, Plain}, r.Kind):
+		return fmt.Errorf("kind %q is not cost, rate or plain", r.Kind)
+	case r.Metric == "" && (r.Status == OK || r.Typical().OK):
+		return errors.New("the row names no metric: fill that in, or delete the row")
+	case r.Kind != Plain && (r.Median.V < 0 || r.Mean.V < 0):
+		return fmt.Errorf("%s cannot be negative", r.Metric)
+	case r.CILow.OK && r.CIHigh.OK && r.CILow.V > r.CIHigh.V:
+		return fmt.Errorf("ci_low %g is above ci_high %g: check that no cell has moved", r.CILow.V, r.CIHigh.V)
+	}
+	return nil
+}
+
+func kindOf(unit string) Kind {
+	switch {
+	case slices.Contains([]string{"ns", "us", "ms", "s"}, unit):
+		return Cost
+	case strings.HasSuffix(unit, "/s"):
+		return Rate
+	}
+	return Plain
+}
+
+// A notation is the decimal mark of a file. 1.234 and 1,234 each have two readings, so a number elsewhere in the file
+// that has only one must decide.
+type notation struct {
+	commaSeparated bool
+	point, comma   string // a number that can only have this as its decimal mark
+}
+
+var (
+	groupedByCommas = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
+	groupedByPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`)
+	groupedBySpaces = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?$`)
+	spaces          = strings.NewReplacer(" ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "")
+)
+
+// readings returns the value of a cell with a decimal point, and with a decimal comma.
+func readings(cell string) (point, comma Value) {
+	if strings.ContainsAny(cell, " '’\u00a0\u202f") && groupedBySpaces.MatchString(cell) {
+		cell = spaces.Replace(cell)
+	}
+	read := func(mark, group string, grouped *regexp.Regexp) Value {
+		text := cell
+		if i := strings.Index(text, group); i >= 0 {
+			if len(text) < i+4 || text[0] == '0' || !grouped.MatchString(text) {
+				return Value{}
+			}
+			text = strings.ReplaceAll(text, group, "")
+		}
+		v, err := strconv.ParseFloat(strings.Replace(text, mark, ".", 1), 64)
+		// No measurement comes near these bounds, and within them no arithmetic on it overflows.
+		if size := math.Abs(v); err != nil || !(size < 1e30) || size != 0 && size < 1e-30 || strings.ContainsAny(text, "xX_") {
+			return Value{}
+		}
+		return Some(v)
+	}
+	return read(".", ",", groupedByCommas), read(",", ".", groupedByPoints)
+}
+
+func (n *notation) observe(h *heading, cells []string) error {
+	var probe Row
+	for i, cell := range cells {
+		if probe.statistic(h.names[i]) == nil || n.point != "" && !strings.Contains(cell, ",") && strings.Count(cell, ".") < 2 {
+			continue
+		}
+		switch point, comma := readings(cell); {
+		case point.OK && !comma.OK:
+			n.point = cell
+		case comma.OK && !point.OK:
+			n.comma = cell
+		}
+		if n.point != "" && n.comma != "" {
+			return fmt.Errorf("the file has both %s and %s, so its decimal mark is unclear and a spreadsheet may have misread it: "+
+				"use the original, or write every number with one mark", n.point, n.comma)
+		}
+	}
+	return nil
+}
+
+func (n *notation) parse(cell string) (Value, error) {
+	point, comma := readings(cell)
+	switch {
+	case !point.OK && !comma.OK:
+		if slices.Contains([]string{"nan", "n/a", "#n/a", "null", "none", "-"}, strings.ToLower(cell)) {
+			return Value{}, nil
+		}
+		return Value{}, fmt.Errorf("%q is not a measured number: write digits alone, or leave the cell empty", cell)
+	case !point.OK, comma.OK && n.comma != "":
+		return comma, nil
+	case !comma.OK, point == comma, n.point != "", n.commaSeparated && !strings.Contains(cell, ","):
+		return point, nil
+	}
+	return Value{}, fmt.Errorf("%s may mean %g or %g: save the file without thousands separators and with more decimals", cell, point.V, comma.V)
+}
+
+// parseList reads numbers between spaces. A spreadsheet leaves several alone as text, but respells a single one.
+func (n *notation) parseList(cell string) ([]float64, error) {
+	fields := strings.Fields(cell)
+	list := make([]float64, len(fields))
+	for i, field := range fields {
+		v, comma := readings(field)
+		if len(fields) == 1 {
+			v, _ = n.parse(field)
+		} else if strings.Contains(field, ",") {
+			v = comma
+		}
+		if list[i] = v.V; !v.OK {
+			return nil, fmt.Errorf("%q is not a measured number: write one for each launch, with spaces between", field)
+		}
+	}
+	return list, nil
+}
+
+// parseCount takes 1,024 and 1.024 alike, since a count has no fraction.
+func parseCount(cell string) (int64, error) {
+	if n, err := strconv.ParseInt(cell, 10, 64); err == nil && n >= 0 {
+		return n, nil
+	}
+	point, comma := readings(cell)
+	isCount := func(v Value) bool { return v.OK && v.V >= 0 && v.V < 1<<53 && v.V == math.Trunc(v.V) }
+	if isCount(point) || isCount(comma) {
+		return int64(max(point.V, comma.V)), nil
+	}
+	return 0, fmt.Errorf("%q is not a count: write a whole number, or leave the cell empty", cell)
+}

@@ -1,0 +1,295 @@
+package results
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Set is the rows of one or more runs, with what is known of how they were measured.
+type Set struct {
+	Rows    []Row
+	Sources []Source
+}
+
+// A Source is one run directory or file of a [Set].
+type Source struct {
+	Name string // short, and unique in its set
+	Run  *Run   // nil for a file without a run.json
+}
+
+// Warnings returns those of every run, and says which runs did not finish.
+func (s Set) Warnings() []string {
+	var warnings []string
+	for _, source := range s.Sources {
+		if source.Run == nil {
+			continue
+		}
+		warnings = appendNew(warnings, source.Run.Warnings...)
+		if source.Run.Closed.IsZero() {
+			warnings = append(warnings, source.Name+" was killed or is still running: only its finished launches count")
+		}
+	}
+	return warnings
+}
+
+// Load reads run directories and summary files. A directory without results of its own stands for the run directories
+// directly in it, and the parts of a job array count as one run. If several runs measured the same series, every row
+// gets the column "run" to tell them apart.
+func Load(paths ...string) (Set, error) {
+	var parts []*part
+	seen := map[string]bool{}
+	for _, path := range paths {
+		found, err := expand(path)
+		if err != nil {
+			return Set{}, err
+		}
+		for _, one := range found {
+			p, err := loadPart(one)
+			if err != nil {
+				return Set{}, err
+			}
+			if !seen[p.path] {
+				seen[p.path], parts = true, append(parts, p)
+			}
+		}
+	}
+	var set Set
+	for i, name := range shortNames(parts) {
+		set.Sources = append(set.Sources, Source{name, parts[i].run})
+	}
+	set.Rows = overlay(joinShards(parts))
+	if len(set.Rows) == 0 {
+		return Set{}, fmt.Errorf("no launch has finished in %s: there is nothing to read yet", strings.Join(paths, ", "))
+	}
+	return set, nil
+}
+
+// A part is what one path holds.
+type part struct {
+	path string // absolute
+	run  *Run
+	rows []Row
+}
+
+func isRunDir(dir string) bool {
+	return hasContent(filepath.Join(dir, summaryFile)) || hasContent(filepath.Join(dir, journalFile))
+}
+
+func expand(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s does not exist: name a run directory or a summary.csv", path)
+	case err != nil:
+		return nil, err
+	case !info.IsDir() || isRunDir(path):
+		return []string{path}, nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var dirs []string
+	for _, entry := range entries {
+		if dir := filepath.Join(path, entry.Name()); isRunDir(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	if len(dirs) == 0 {
+		return nil, fmt.Errorf("%s holds no %s, and nor does any directory in it: name a run directory or a CSV file", path, summaryFile)
+	}
+	return dirs, nil
+}
+
+func loadPart(path string) (*part, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	p := &part{path: absolute}
+	if !isRunDir(path) {
+		if filepath.Base(path) == summaryFile {
+			p.path = filepath.Dir(absolute)
+			if run, err := readRun(p.path); err == nil {
+				p.run = &run
+			}
+		}
+		p.rows, err = readFile(path)
+		return p, err
+	}
+	if run, err := readRun(path); err == nil {
+		p.run = &run
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	// The summary of a run that was killed may lack its last launches.
+	summary := filepath.Join(path, summaryFile)
+	unfinished := p.run != nil && p.run.Closed.IsZero()
+	if hasContent(summary) && (!unfinished || !hasContent(filepath.Join(path, journalFile))) {
+		p.rows, err = readFile(summary)
+		return p, err
+	}
+	j, err := openJournal(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	p.rows, err = j.rows()
+	return p, errors.Join(err, j.close())
+}
+
+func readFile(path string) ([]Row, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := ReadCSV(f, path)
+	return rows, errors.Join(err, f.Close())
+}
+
+// shortNames returns as many of the last elements of the paths as tell them apart.
+func shortNames(parts []*part) []string {
+	for depth := 1; ; depth++ {
+		names, whole := make([]string, len(parts)), true
+		for i, p := range parts {
+			elements := strings.Split(filepath.ToSlash(p.path), "/")
+			names[i] = strings.Join(elements[max(0, len(elements)-depth):], "/")
+			if whole = whole && depth >= len(elements); !whole {
+				names[i] = strings.TrimSuffix(names[i], ".csv")
+			}
+		}
+		if whole || len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names) {
+			return names
+		}
+	}
+}
+
+// joinShards merges neighbouring directories that followed one plan and have no case in common.
+func joinShards(parts []*part) []*part {
+	var joined []*part
+	groups := map[[2]string][]*part{}
+	group := func(p *part) [2]string {
+		if p.run == nil || p.run.Plan == "" {
+			return [2]string{p.path}
+		}
+		return [2]string{filepath.Dir(p.path), p.run.Plan}
+	}
+	for _, p := range parts {
+		groups[group(p)] = append(groups[group(p)], p)
+	}
+	for _, p := range parts {
+		switch shards := groups[group(p)]; {
+		case len(shards) == 0:
+		case len(shards) == 1 || overlap(shards, (*Row).identity):
+			joined = append(joined, shards...)
+		default:
+			whole := &part{path: filepath.Dir(p.path)}
+			for _, shard := range shards {
+				whole.rows = append(whole.rows, shard.rows...)
+			}
+			joined = append(joined, whole)
+		}
+		delete(groups, group(p))
+	}
+	return joined
+}
+
+func overlap(parts []*part, key func(*Row) string) bool {
+	owner := map[string]*part{}
+	for _, p := range parts {
+		for i := range p.rows {
+			k := key(&p.rows[i])
+			if other := owner[k]; other != nil && other != p {
+				return true
+			}
+			owner[k] = p
+		}
+	}
+	return false
+}
+
+func overlay(parts []*part) []Row {
+	if len(parts) == 1 {
+		return parts[0].rows
+	}
+	labelled := overlap(parts, (*Row).series)
+	var rows []Row
+	for i, name := range shortNames(parts) {
+		for _, row := range parts[i].rows {
+			if labelled {
+				row.setColumn("run", strings.TrimSuffix(name+"/"+row.Columns["run"], "/"))
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+// identity is equal for rows of the same metric of the same case.
+func (r *Row) identity() string { return r.Tool + "\x00" + r.Metric + "\x00" + r.String() }
+
+// series is an identity without the size.
+func (r *Row) series() string {
+	whole := *r
+	whole.setColumn("size_bytes", "")
+	return whole.identity()
+}
+
+// setColumn leaves alone the map that other rows may share.
+func (r *Row) setColumn(name, value string) {
+	columns := make(map[string]string, len(r.Columns)+1)
+	maps.Copy(columns, r.Columns)
+	columns[name], r.Columns = value, columns
+}
+
+// copyColumn numbers rows that nothing else tells apart.
+const copyColumn = "copy"
+
+// tellApart gives each row an identity of its own, so that none hides another. A column that was added at the end of
+// a file reads as a fact, and becomes part of the case if it separates rows.
+func tellApart(rows []Row) {
+	first := make(map[string]*Row, len(rows))
+	telling := map[string]bool{}
+	for i := range rows {
+		row := &rows[i]
+		identity := row.identity()
+		twin := first[identity]
+		if twin == nil {
+			first[identity] = row
+			continue
+		}
+		for _, facts := range []map[string]string{row.Facts, twin.Facts} {
+			for name := range facts {
+				if row.Facts[name] != twin.Facts[name] && !slices.Contains(alwaysFacts, name) {
+					telling[name] = true
+				}
+			}
+		}
+	}
+	if len(first) == len(rows) {
+		return
+	}
+	copies, numbers, repeated := map[string]int{}, make([]int, len(rows)), false
+	for i := range rows {
+		row := &rows[i]
+		for name, value := range row.Facts {
+			if telling[name] {
+				row.Columns[name] = value
+				delete(row.Facts, name)
+			}
+		}
+		delete(row.Columns, copyColumn)
+		identity := row.identity()
+		copies[identity]++
+		numbers[i], repeated = copies[identity], repeated || copies[identity] > 1
+	}
+	for i := 0; repeated && i < len(rows); i++ {
+		rows[i].Columns[copyColumn] = strconv.Itoa(numbers[i])
+	}
+}
