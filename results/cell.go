@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"fibench/internal/units"
+	"fibench/results/internal/layout"
 )
 
 // row reads the cells of one record.
@@ -38,12 +39,12 @@ func (r *Row) setNumber(column, cell string, numbers *notation) (numeric bool, e
 	case value != nil:
 		*value, err = numbers.parse(cell)
 	case total != nil:
-		*total, err = parseCount(cell)
+		*total, err = numbers.parseCount(cell)
 	case list != nil:
 		*list, err = numbers.parseList(cell)
 	case column == "size_bytes":
 		var size int64
-		if size, err = parseCount(cell); err != nil {
+		if size, err = numbers.parseCount(cell); err != nil {
 			size, err = units.ParseSize(cell)
 		}
 		r.Columns[column] = strconv.FormatInt(size, 10)
@@ -57,8 +58,8 @@ func (r *Row) setNumber(column, cell string, numbers *notation) (numeric bool, e
 var wholeFloat = regexp.MustCompile(`^\d+[.,]0$`)
 
 func (r *Row) setText(column, cell string, isFact bool) {
-	if len(cell) > 1 && cell[0] == '\'' && strings.ContainsRune(formulaStarts, rune(cell[1])) {
-		cell = cell[1:]
+	if bare := cell[1:]; layout.Inert(bare) == cell {
+		cell = bare
 	}
 	if cell == "TRUE" || cell == "FALSE" || cell == "True" || cell == "False" { // as spreadsheets and pandas respell them
 		cell = strings.ToLower(cell)
@@ -224,14 +225,19 @@ func (n *notation) parseList(cell string) ([]float64, error) {
 }
 
 // parseCount takes 1,024 and 1.024 alike, since a count has no fraction.
-func parseCount(cell string) (int64, error) {
-	if n, err := strconv.ParseInt(cell, 10, 64); err == nil && n >= 0 {
-		return n, nil
+func (n *notation) parseCount(cell string) (int64, error) {
+	if count, err := strconv.ParseInt(cell, 10, 64); err == nil && count >= 0 {
+		return count, nil
 	}
-	point, comma := readings(cell)
 	isCount := func(v Value) bool { return v.OK && v.V >= 0 && v.V < 1<<53 && v.V == math.Trunc(v.V) }
-	if isCount(point) || isCount(comma) {
-		return int64(max(point.V, comma.V)), nil
+	switch point, comma := readings(cell); {
+	case isCount(point) && isCount(comma):
+		v, err := n.parse(cell)
+		return int64(v.V), err
+	case isCount(point):
+		return int64(point.V), nil
+	case isCount(comma):
+		return int64(comma.V), nil
 	}
 	return 0, fmt.Errorf("%q is not a count: write a whole number, or leave the cell empty", cell)
 }

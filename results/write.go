@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"fibench/internal/units"
+	"fibench/results/internal/layout"
 )
 
 // The columns of summary.csv are: fixedColumns, the further columns of the cases, detailColumns, and then the facts.
@@ -126,9 +127,6 @@ func header(rows []Row) []string {
 	return appendNew(slices.Clone(fixedColumns), slices.Concat(columns, detailColumns, facts)...)
 }
 
-// formulaStarts are the characters that make a spreadsheet compute a cell, and the apostrophe that prevents it.
-const formulaStarts = "=+-@\t\r'"
-
 // plainNotes avoids quoting, which pgfplots does not understand.
 var plainNotes = strings.NewReplacer(",", ";", `"`, "'", "\r", " ", "\n", " ")
 
@@ -147,8 +145,8 @@ func WriteCSV(w io.Writer, rows []Row) error {
 			if column == "notes" {
 				text = plainNotes.Replace(text)
 			}
-			if !numeric && strings.IndexAny(text, formulaStarts) == 0 {
-				text = "'" + text
+			if !numeric {
+				text = layout.Inert(text)
 			}
 			record[j] = text
 		}

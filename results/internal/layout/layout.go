@@ -1,4 +1,4 @@
-// Package layout aligns text for a terminal.
+// Package layout prepares text for terminals and spreadsheets.
 package layout
 
 import (
@@ -90,4 +90,12 @@ func Cell(column, value string) string {
 		}
 	}
 	return value
+}
+
+// Inert puts an apostrophe before text that a spreadsheet would compute, or that starts with one already.
+func Inert(text string) string {
+	if strings.IndexAny(text, "=+-@\t\r'") == 0 {
+		return "'" + text
+	}
+	return text
 }

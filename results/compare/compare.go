@@ -1,0 +1,179 @@
+// Package compare says which cases differ between two runs.
+//
+// The unit of evidence is the launch. Each ratio gets the interval of the Mann-Whitney test on the launches' medians,
+// widened by Bonferroni's rule so that all intervals hold together with 95% confidence. A case is faster or slower only
+// if its interval excludes 1.
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"fibench/results"
+	"fibench/results/internal/rank"
+)
+
+// A Verdict says how B did against A.
+type Verdict string
+
+// The verdicts.
+const (
+	Faster    Verdict = "faster"
+	Slower    Verdict = "slower"
+	Undecided Verdict = "undecided"
+	Failed    Verdict = "failed" // in B, and not in A
+)
+
+// A Pair is one metric of a case that both runs have.
+type Pair struct {
+	A, B *results.Row
+	// ValueA and ValueB are the medians, or both the means if one side has no median.
+	ValueA, ValueB results.Value
+	// Ratio is B over A. Low and High are empty if either side has fewer than two launches.
+	Ratio, Low, High results.Value
+	Verdict          Verdict
+}
+
+// Worse returns the share by which B's time is longer, or its rate lower.
+func (p Pair) Worse() float64 {
+	if p.A.Kind == results.Rate {
+		return 1 - p.Ratio.V
+	}
+	return p.Ratio.V - 1
+}
+
+// A Difference is a setting or a fact of the testbed that the runs do not share.
+type Difference struct {
+	What string `json:"what"`
+	A    string `json:"a"`
+	B    string `json:"b"`
+}
+
+// A Comparison holds the shared cases of two runs.
+type Comparison struct {
+	Pairs       []Pair
+	Tested      int // pairs that have an interval
+	Differences []Difference
+	Notes       []string
+}
+
+// falseAlarms is the chance that any case of two like runs is called faster or slower.
+const falseAlarms = 1 - rank.Confidence
+
+// maxLaunches bounds the pairs of launches that one case asks for.
+const maxLaunches = 1000
+
+// Runs compares b with a. A column that has one value in a and another in b, such as the provider, is taken to be what
+// is being compared. It is an error if no case is shared.
+func Runs(a, b results.Set) (*Comparison, error) {
+	c := &Comparison{}
+	if err := c.match(a.Rows, b.Rows); err != nil {
+		return nil, err
+	}
+	if len(c.Pairs) == 0 {
+		return nil, errors.New("the runs have no measured case in common: run both with the same benchmark, sizes and options, or filter them")
+	}
+	for _, p := range c.Pairs {
+		if max(len(p.A.LaunchMedians), len(p.B.LaunchMedians)) > maxLaunches {
+			return nil, fmt.Errorf("%v has more than %d launches, which is the most that can be compared", p.A.Case, maxLaunches)
+		}
+		if p.testable() {
+			c.Tested++
+		}
+	}
+	c.test()
+	c.Differences = append(c.Differences, testbedDifferences(a.Sources, b.Sources)...)
+	for i, set := range []results.Set{a, b} {
+		for _, warning := range set.Warnings() {
+			c.Notes = append(c.Notes, "AB"[i:i+1]+": "+warning)
+		}
+	}
+	return c, nil
+}
+
+// Regressions returns the pairs that failed in B, or are slower and by more than the given share.
+func (c *Comparison) Regressions(share float64) []Pair {
+	return slices.DeleteFunc(slices.Clone(c.Pairs), func(p Pair) bool {
+		return p.Verdict != Failed && (p.Verdict != Slower || p.Worse() <= share)
+	})
+}
+
+func (p Pair) testable() bool {
+	enough := func(launches []float64) bool { return len(launches) > 1 && slices.Min(launches) > 0 }
+	return p.Ratio.OK && enough(p.A.LaunchMedians) && enough(p.B.LaunchMedians)
+}
+
+func (c *Comparison) test() {
+	shifter := rank.Shifter{Alpha: falseAlarms / float64(max(c.Tested, 1))}
+	assumed, untested := 0, 0
+	for i := range c.Pairs {
+		p := &c.Pairs[i]
+		if !p.testable() {
+			if p.Verdict != Failed {
+				untested++
+			}
+			continue
+		}
+		a, b := logarithms(p.A.LaunchMedians), logarithms(p.B.LaunchMedians)
+		low, high, reached := shifter.Interval(a, b)
+		if !reached {
+			// Ranks alone could then never decide, however large the change.
+			welchLow, welchHigh := welch(a, b, shifter.Alpha)
+			low, high = min(low, welchLow), max(high, welchHigh)
+			assumed++
+		}
+		const widest = 60 // keeps the exponential finite
+		p.Low = results.Some(min(math.Exp(max(low, -widest)), p.Ratio.V))
+		p.High = results.Some(max(math.Exp(min(high, widest)), p.Ratio.V))
+		switch {
+		case p.Low.V <= 1 && p.High.V >= 1:
+		case p.Worse() > 0:
+			p.Verdict = Slower
+		default:
+			p.Verdict = Faster
+		}
+	}
+	if assumed > 0 {
+		c.Notes = append(c.Notes, fmt.Sprintf("Too few launches for ranks alone, so the interval assumes log-normal launches: %s. --repeat %d needs no such assumption.",
+			cases(assumed), shifter.Needed()))
+	}
+	if untested > 0 {
+		c.Notes = append(c.Notes, "Not tested, for want of two launches above 0 on each side: "+cases(untested)+".")
+	}
+}
+
+func logarithms(values []float64) []float64 {
+	logs := make([]float64, len(values))
+	for i, v := range values {
+		logs[i] = math.Log(v)
+	}
+	return logs
+}
+
+// leastSpread is the smallest spread between launches that is believed: a coarse clock makes medians agree exactly.
+const leastSpread = 0.005
+
+// welch bounds the difference of the means without assuming equal spreads.
+func welch(a, b []float64, alpha float64) (low, high float64) {
+	var difference, variance, perFreedom float64
+	for _, sample := range [][]float64{a, b} {
+		mean, v := stat.MeanVariance(sample, nil)
+		v = max(v, leastSpread*leastSpread) / float64(len(sample))
+		difference, variance, perFreedom = mean-difference, variance+v, perFreedom+v*v/float64(len(sample)-1)
+	}
+	t := distuv.StudentsT{Sigma: math.Sqrt(variance), Nu: variance * variance / perFreedom}
+	reach := -t.Quantile(alpha / 2)
+	return difference - reach, difference + reach
+}
+
+func cases(n int) string {
+	if n == 1 {
+		return "1 case"
+	}
+	return fmt.Sprint(n, " cases")
+}
