@@ -1,0 +1,157 @@
+//go:build linux && cgo && rig
+
+package verbs
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/provider/verbs/internal/ibv"
+)
+
+const guestVariable = "FIBENCH_IN_GUEST"
+
+// TestSoftRoCE runs itself again in a guest, where the real libraries and kernel drivers are.
+func TestSoftRoCE(t *testing.T) {
+	if os.Getenv(guestVariable) == "" {
+		pattern := "^TestSoftRoCE$"
+		if _, subtests, ok := strings.Cut(flag.Lookup("test.run").Value.String(), "/"); ok {
+			pattern += "/" + subtests
+		}
+		guest := exec.Command("../../scripts/rdma-vm", must(os.Executable()), "-test.v", "-test.run", pattern)
+		guest.Env = append(os.Environ(), guestVariable+"=1")
+		guest.Stdout, guest.Stderr = t.Output(), t.Output()
+		if err := guest.Run(); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	for name, test := range anyDeviceTests {
+		t.Run(name, test)
+	}
+	t.Run("AccessError", testAccessError)
+	t.Run("Swap", testSwap)
+	t.Run("DeadPeer", testDeadPeer)
+	t.Run("GIDs", testGIDs)
+	t.Run("Multicast", testMulticast)
+}
+
+func (p pair) register(e *end, buf []byte) transport.Registration {
+	return must(e.Register(buf, fabric.Local|fabric.Remote))
+}
+
+func (p pair) start(e *end, t transport.Transfer) {
+	p.Helper()
+	t.Peer = e.other
+	p.post(func() error { _, err := e.Start(&t); return err })
+}
+
+func testAccessError(t *testing.T) {
+	p := openPair(t, nil, nil)
+	source, target := []byte("abcdef"), make([]byte, 6)
+	local, open, closed := p.register(p.a, source), p.register(p.b, target), p.register(p.b, target)
+	if err := p.b.Deregister(closed); err != nil {
+		t.Fatal(err)
+	}
+	p.exchange()
+	for i, remote := range []transport.Registration{open, closed, open, closed, closed, open} {
+		p.start(p.a, transport.Transfer{
+			Verb: transport.Put, Token: uint32(i), Buf: source[i : i+1], Local: local,
+			Address: ibv.Address(target[i:]), Remote: remote.Remote, Notify: true, Notice: transport.Header{D: uint64(i)},
+		})
+	}
+	p.until("the transfers and their notices", func() bool { return len(p.a.done) == 6 && len(p.b.frames) >= 4 })
+	p.exchange()
+	for i, b := range []byte("a\x00c\x00\x00f") {
+		if err := p.a.done[uint32(i)]; target[i] != b || (b == 0) != errors.Is(err, fabric.ErrAccess) || b != 0 && err != nil {
+			t.Errorf("transfer %d left %q and gave %v", i, target[i], err)
+		}
+	}
+	if f := p.b.frames; len(f) != 5 || f[1].header.D != 0 || f[2].header.D != 2 || f[3].header.D != 5 {
+		t.Errorf("want notices of transfers 0, 2 and 5 between two frames, got %v", f)
+	}
+}
+
+func testSwap(t *testing.T) {
+	p := openPair(t, nil, nil)
+	word := make([]byte, 8)
+	binary.NativeEndian.PutUint64(word, 100)
+	remote := p.register(p.b, word).Remote
+	var results [8]uint64
+	for i := range results {
+		p.start(p.a, transport.Transfer{
+			Verb: transport.Atomic, Op: fabric.Swap, Token: uint32(i), Operand: uint64(i), Result: &results[i],
+			Address: ibv.Address(word), Remote: remote,
+		})
+	}
+	p.until("the swaps", func() bool { return len(p.a.done) == len(results) })
+	seen := map[uint64]bool{binary.NativeEndian.Uint64(word): true}
+	for _, old := range results {
+		seen[old] = true
+	}
+	if len(seen) != len(results)+1 || !seen[100] {
+		t.Errorf("a value was lost: the swaps returned %v and left %v", results, word)
+	}
+}
+
+// testDeadPeer only sleeps and waits, so it takes the transport's own probe to find out.
+func testDeadPeer(t *testing.T) {
+	p := openPair(t, nil, nil)
+	p.exchange()
+	p.b.vanish()
+	for len(p.a.failures) == 0 {
+		if p.a.Arm() && !p.a.Progress() {
+			fds := []unix.PollFd{{Fd: int32(p.a.FD()), Events: unix.POLLIN}}
+			if n, err := unix.Poll(fds, int(patience/time.Millisecond)); n == 0 && err == nil {
+				t.Fatal("nothing woke the sleeper")
+			}
+		}
+	}
+	if err := p.a.failures[0]; !errors.Is(err, fabric.ErrPeer) || !strings.Contains(err.Error(), "its process has ended") {
+		t.Error(err)
+	}
+}
+
+func testGIDs(t *testing.T) {
+	linkLocal, ipv4 := map[string]string{"gid-index": "0"}, map[string]string{"gid-index": "1"}
+	openPair(t, linkLocal, nil).exchange()
+	p := openPair(t, linkLocal, ipv4)
+	err := p.a.Send(p.a.other, transport.Header{}, nil)
+	if !errors.Is(err, fabric.ErrPeer) || !strings.Contains(err.Error(), "and the peer 1 (RoCE v2 IPv4 192.0.2.1); leave out --gid-index") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func testMulticast(t *testing.T) {
+	p := openPair(t, nil, nil)
+	const group, sameAddress = 5, 5 + 1<<24
+	for _, e := range []*end{p.a, p.b} {
+		if !e.DatagramLimits().Multicast {
+			t.Fatal("no multicast")
+		}
+		if err := errors.Join(e.OpenDatagrams(), e.Join(group), e.Join(sameAddress)); err != nil {
+			t.Fatal(err)
+		}
+		p.until("the joins", func() bool { return len(e.joined) == 2 })
+		if err := errors.Join(e.joined[group], e.joined[sameAddress], e.Leave(sameAddress)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	payload := bytes.Repeat([]byte{7}, p.a.DatagramLimits().MaxPayload)
+	p.post(func() error { return p.a.SendGroup(group, transport.Header{C: 3}, payload) })
+	p.until("both members", func() bool { return len(p.a.datagrams) == 1 && len(p.b.datagrams) == 1 })
+	if got := p.b.datagrams[0]; got.from != p.b.other || got.header.C != 3 || !bytes.Equal(got.payload, payload) {
+		t.Errorf("got %v from %d with %d bytes", got.header, got.from, len(got.payload))
+	}
+}

@@ -1,0 +1,85 @@
+//go:build linux && cgo
+
+package verbs
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/units"
+	"fibench/provider/verbs/internal/ibv"
+)
+
+const memlockCure = "raise it with ulimit -l unlimited; a launched process inherits its daemon's limit, " +
+	"so set LimitMEMLOCK=infinity for slurmd or sshd, and give srun --propagate=NONE"
+
+// Register packs the region's number and its local key into Local.
+func (n *nic) Register(buf []byte, access fabric.Access) (transport.Registration, error) {
+	flags := n.remoteAccess(access)
+	if access&(fabric.LocalRecv|fabric.LocalRead|fabric.RemoteWrite) != 0 {
+		flags |= ibv.LocalWrite
+	}
+	r, err := n.domain.Register(buf, flags)
+	if err != nil {
+		return transport.Registration{}, n.explainRegistration(len(buf), err)
+	}
+	return transport.Registration{Local: uint64(r.ID)<<32 | uint64(r.LocalKey), Remote: transport.Handle{uint64(r.RemoteKey)}}, nil
+}
+
+func (n *nic) Deregister(r transport.Registration) error {
+	return n.domain.Deregister(uint32(r.Local >> 32))
+}
+
+func (n *nic) remoteAccess(access fabric.Access) (flags ibv.Access) {
+	if access&fabric.RemoteRead != 0 {
+		flags |= ibv.RemoteRead
+	}
+	if access&fabric.RemoteWrite != 0 {
+		flags |= ibv.RemoteWrite
+		if n.port.device.Atomics {
+			flags |= ibv.RemoteAtomic
+		}
+	}
+	return flags
+}
+
+// memlockLimit returns the bytes that this process may pin, or unix.RLIM_INFINITY.
+func memlockLimit() uint64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) // fails only on a bad argument
+	return limit.Cur
+}
+
+// isShortage reports whether the kernel refused to pin memory. EPERM stands for a limit of 0.
+func isShortage(err error) bool {
+	return errors.Is(err, syscall.ENOMEM) || errors.Is(err, syscall.EPERM)
+}
+
+// explainShortage adds the likely cause to a failure to open a queue, which adapters pin too.
+func explainShortage(err error) error {
+	if limit := memlockLimit(); isShortage(err) && limit != unix.RLIM_INFINITY {
+		return fmt.Errorf("%w: the memlock limit of this process is %s; %s", err, units.Bytes(int64(limit)), memlockCure)
+	}
+	return err
+}
+
+func (n *nic) explainRegistration(size int, err error) error {
+	count, total := n.domain.Registered()
+	err = fmt.Errorf("registering %s, with %s registered already: %w", units.Bytes(int64(size)), units.Bytes(int64(total)), err)
+	switch device := n.port.device; {
+	case device.MaxRegionSize > 0 && size > device.MaxRegionSize:
+		return fmt.Errorf("%w: %w: %s takes at most %s in one region; use smaller ones", fabric.ErrLimit, err, device.Name, units.Bytes(int64(device.MaxRegionSize)))
+	case device.MaxRegions > 0 && count >= device.MaxRegions:
+		return fmt.Errorf("%w: %w: %s takes at most %d regions; close some", fabric.ErrLimit, err, device.Name, device.MaxRegions)
+	case !isShortage(err):
+		return err
+	case memlockLimit() == unix.RLIM_INFINITY:
+		return fmt.Errorf("%w: %w: memlock is unlimited, so free memory or the adapter's translation table has run out; fibench doctor shows both", fabric.ErrLimit, err)
+	}
+	return fmt.Errorf("%w: %w", fabric.ErrLimit, explainShortage(err))
+}

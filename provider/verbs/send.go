@@ -1,0 +1,163 @@
+//go:build linux && cgo
+
+package verbs
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/provider/verbs/internal/ibv"
+)
+
+// A sendQueue counts what is in flight on a queue pair that carries messages.
+type sendQueue struct {
+	qp    ibv.QP
+	owner transport.Peer
+	// These count requests: all, those up to the last signalled one, and those known to be done.
+	posted, signaled, completed uint64
+	slotsHeld                   int
+}
+
+// A slotPool has the buffers that messages are sent from. Every signalled request holds a slot
+// until it completes, which also bounds the entries in the completion queue.
+type slotPool struct {
+	memory []byte
+	slots  []slot
+	free   []int
+}
+
+type slot struct {
+	queue *sendQueue
+	// position is the queue's count of requests, with this one.
+	position uint64
+}
+
+// scratchSlot is where unsignalled inline messages are put together. It is never held.
+const scratchSlot = 0
+
+func newSlotPool(memory []byte) slotPool {
+	pool := slotPool{memory: memory, slots: make([]slot, len(memory)/slotSize)}
+	for i := len(pool.slots) - 1; i > scratchSlot; i-- {
+		pool.free = append(pool.free, i)
+	}
+	return pool
+}
+
+func (s *slotPool) buffer(index int) []byte { return s.memory[index*slotSize:][:slotSize] }
+
+func (s *slotPool) release(index int) {
+	s.slots[index].queue.slotsHeld--
+	s.slots[index].queue = nil
+	s.free = append(s.free, index)
+}
+
+// reserve finds room for a request, and returns its slot. The caller must then post it.
+func (n *nic) reserve(q *sendQueue, signal bool) (index int, ok bool) {
+	if int(q.posted-q.completed) >= n.depth {
+		return 0, false
+	}
+	if !signal && int(q.posted-q.signaled) < n.depth/4 {
+		q.posted++
+		return scratchSlot, true
+	}
+	// A queue gets no more slots than it leaves, so peers that have stalled cannot take them all.
+	last := len(n.slots.free) - 1
+	if q.slotsHeld > last {
+		return 0, false
+	}
+	index, n.slots.free = n.slots.free[last], n.slots.free[:last]
+	q.posted++
+	q.signaled = q.posted
+	q.slotsHeld++
+	n.slots.slots[index] = slot{q, q.posted}
+	return index, true
+}
+
+// post sends the first size bytes of a reserved slot.
+func (n *nic) post(q *sendQueue, index, size int, label uint32, to ibv.Destination) error {
+	var flags ibv.Flags
+	if index != scratchSlot {
+		flags = ibv.Signaled
+	}
+	if size <= q.qp.Inline {
+		flags |= ibv.Inline
+	}
+	data := ibv.Span{Address: ibv.Address(n.slots.memory) + uint64(index*slotSize), Len: uint32(size), Key: n.key}
+	return q.qp.Send(newRequestID(sendRequest, 0, q.owner, index), data, flags, label, to)
+}
+
+func (n *nic) Send(to transport.Peer, header transport.Header, payload []byte) error {
+	p := n.peers[to]
+	if p.state != ready {
+		return n.notReady(p)
+	}
+	kind, headerSize := shortFrame, shortHeaderSize
+	if header.C|header.D != 0 {
+		kind, headerSize = longFrame, transport.HeaderSize
+	}
+	size := headerSize + len(payload)
+	index, ok := n.reserve(&p.messages, size > p.messages.qp.Inline)
+	if !ok {
+		return fabric.ErrAgain
+	}
+	buf := n.slots.buffer(index)
+	putHeader(buf, header)
+	copy(buf[headerSize:], payload)
+	if err := n.post(&p.messages, index, size, newLabel(kind, p.ourNumber), ibv.Destination{}); err != nil {
+		return n.fail(p, err)
+	}
+	return nil
+}
+
+// sendControl sends a message of the transport's own, and reports whether there was room.
+func (n *nic) sendControl(p *peer, kind messageKind, value uint32) bool {
+	index, ok := n.reserve(&p.messages, true)
+	if !ok {
+		return false
+	}
+	binary.LittleEndian.PutUint32(n.slots.buffer(index), value)
+	if err := n.post(&p.messages, index, 4, newLabel(kind, p.ourNumber), ibv.Destination{}); err != nil {
+		_ = n.fail(p, err)
+	}
+	return true
+}
+
+// probe writes nothing to a peer. Its adapter answers as long as its process lives.
+func (n *nic) probe(p *peer) {
+	if index, ok := n.reserve(&p.messages, true); ok {
+		if err := p.messages.qp.Start(newRequestID(sendRequest, 0, p.number, index), &ibv.Transfer{}); err != nil {
+			_ = n.fail(p, err)
+		}
+	}
+}
+
+// sent handles the completion of a message. One that was not signalled has one only if it failed.
+func (n *nic) sent(id requestID, status ibv.Status) {
+	q := &n.unreliable
+	if id.peer() != transport.NoPeer {
+		p := n.peers[id.peer()]
+		if p.state == gone {
+			return // its slots have been taken back
+		}
+		if q = &p.messages; status != ibv.Success {
+			_ = n.fail(p, statusError(status))
+		}
+	} else if status != ibv.Success && status != ibv.Flushed {
+		if err := q.qp.Resume(); err != nil {
+			n.breakDown(fmt.Errorf("a datagram failed with %v, and then %w", status, err))
+		}
+	}
+	if index := id.index(); index != scratchSlot {
+		q.completed = n.slots.slots[index].position
+		n.slots.release(index)
+	}
+}
+
+func statusError(status ibv.Status) error {
+	if status == ibv.NoAnswer {
+		return fmt.Errorf("%v: its process has ended, its link is down, or a switch drops packets of this size (try a lower --mtu)", status)
+	}
+	return fmt.Errorf("a request failed with %v", status)
+}
