@@ -24,6 +24,15 @@ func (c *Comparison) WriteTable(w io.Writer) error {
 	for _, pairs := range sweep.GroupBy(c.Pairs, func(p Pair) string { return p.A.Benchmark + "\x00" + p.A.Metric }) {
 		b.WriteString(table(pairs) + "\n")
 	}
+	if _, err := io.WriteString(w, b.String()); err != nil {
+		return err
+	}
+	return c.WriteCaveats(w)
+}
+
+// WriteCaveats writes the end of the table: what differs, the notes and the conclusion.
+func (c *Comparison) WriteCaveats(w io.Writer) error {
+	var b strings.Builder
 	if len(c.Differences) > 0 {
 		columns := []layout.Column{{Title: "differs", Left: true}, {Title: "A", Left: true}, {Title: "B", Left: true}}
 		for _, d := range c.Differences {

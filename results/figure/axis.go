@@ -117,7 +117,7 @@ func decadeAxis(label string, low, high float64) axis {
 // columnAxis is for what was varied. Sizes and counts double, so their ticks do.
 func columnAxis(column string, values []float64, s scale) axis {
 	_, unit := sweep.Split(column)
-	label := capitalized(column)
+	label := sweep.Capitalized(column)
 	if unit != "" {
 		label += " (" + unit + ")"
 	}

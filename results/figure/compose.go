@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"fibench/results"
 	"fibench/results/internal/sweep"
@@ -198,7 +197,7 @@ func (c *composer) chooseAxes(ch *chart, pn panel) {
 		}
 	}
 	first := ch.curves[0].points[0].row
-	name := cmp.Or(pn.yLabel, capitalized(first.Metric))
+	name := cmp.Or(pn.yLabel, sweep.Capitalized(first.Metric))
 	if stat := c.chosen(); pn.stats == nil && stat.name != median.name && !c.spec.percentiles {
 		name += ", " + stat.name
 	} else if len(pn.stats) == 1 {
@@ -211,7 +210,7 @@ func (c *composer) chooseAxes(ch *chart, pn panel) {
 	case s.percentiles:
 		ch.x = percentileAxis()
 	case s.xMetric != "":
-		ch.x = valueAxis(capitalized(s.xMetric), c.series[0][0].Metric(s.xMetric).Unit, xs, s.xScale)
+		ch.x = valueAxis(sweep.Capitalized(s.xMetric), c.series[0][0].Metric(s.xMetric).Unit, xs, s.xScale)
 	default:
 		ch.x = columnAxis(s.x, xs, s.xScale)
 	}
@@ -274,14 +273,4 @@ func (c *composer) draws(series int) bool {
 	return slices.ContainsFunc(c.charts, func(ch *chart) bool {
 		return slices.ContainsFunc(ch.curves, func(cv *curve) bool { return cv.series == series })
 	})
-}
-
-// capitalized turns a column or metric into the start of a label.
-func capitalized(name string) string {
-	words, _ := sweep.Split(name)
-	if rest, ok := strings.CutPrefix(words+" ", "cpu "); ok {
-		return strings.TrimSpace("CPU " + rest)
-	}
-	_, length := utf8.DecodeRuneInString(words)
-	return strings.ToUpper(words[:length]) + words[length:]
 }

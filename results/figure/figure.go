@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"fibench/results"
 	"fibench/results/internal/sweep"
@@ -104,7 +102,6 @@ func Plan(rows []results.Row, options Options) ([]*Figure, error) {
 	if len(benchmarks) > maxBenchmarks {
 		return nil, fmt.Errorf("the rows name %d benchmarks, and at most %d can be drawn: filter them", len(benchmarks), maxBenchmarks)
 	}
-	slices.SortStableFunc(benchmarks, func(a, b sweep.Benchmark) int { return chapter(a.Name) - chapter(b.Name) })
 	var figures []*Figure
 	for _, b := range benchmarks {
 		if err := checkUnits(b); err != nil {
@@ -112,13 +109,11 @@ func Plan(rows []results.Row, options Options) ([]*Figure, error) {
 		}
 		figures = append(figures, planBenchmark(b, options)...)
 	}
-	nameUniquely(figures)
+	names := sweep.Names{}
+	for _, f := range figures {
+		f.Name = names.Unique(f.Name)
+	}
 	return figures, nil
-}
-
-// chapter puts the basic benchmarks first, as an evaluation does.
-func chapter(benchmark string) int {
-	return -slices.Index([]string{"rate", "bw", "lat"}, benchmark)
 }
 
 func checkUnits(b sweep.Benchmark) error {
@@ -136,19 +131,4 @@ func checkUnits(b sweep.Benchmark) error {
 		}
 	}
 	return nil
-}
-
-var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-func nameUniquely(figures []*Figure) {
-	taken := map[string]bool{}
-	for _, f := range figures {
-		base := unsafeInName.ReplaceAllString(strings.ToLower(f.Name), "-")
-		base = strings.Trim(base[:min(len(base), 80)], "-")
-		f.Name = base
-		for n := 2; taken[f.Name]; n++ {
-			f.Name = fmt.Sprintf("%s-%d", base, n)
-		}
-		taken[f.Name] = true
-	}
 }

@@ -91,7 +91,7 @@ func (p *planner) mostVaried(cases []sweep.Case) string {
 func defaultSpec(benchmark, x string, metrics []string) spec {
 	s := spec{name: "cases", title: benchmark, x: x}
 	if len(metrics) == 1 {
-		s.title = capitalized(metrics[0])
+		s.title = sweep.Capitalized(metrics[0])
 	}
 	if x != "" {
 		words, _ := sweep.Split(x)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"fibench/internal/units"
 	"fibench/results"
@@ -89,4 +90,14 @@ func Unit(unit string) string {
 		return "µs"
 	}
 	return unit
+}
+
+// Capitalized turns a column or metric into the start of a label.
+func Capitalized(name string) string {
+	words, _ := Split(name)
+	if rest, ok := strings.CutPrefix(words+" ", "cpu "); ok {
+		return strings.TrimSpace("CPU " + rest)
+	}
+	_, length := utf8.DecodeRuneInString(words)
+	return strings.ToUpper(words[:length]) + words[length:]
 }

@@ -19,12 +19,17 @@ var commands = map[rune]string{
 	'–': `\textendash{}`, '…': `\dots{}`, '−': `$-$`,
 }
 
+// longest is the number of bytes of a text that are kept: TeX stops at a line or a box that is too long.
+const longest = 1500
+
 // Escape returns LaTeX for text. A character that pdfLaTeX would stop at is spelled as its code point.
 func Escape(text string) string {
 	var b strings.Builder
 	var previous rune
-	for _, r := range norm.NFC.String(text) {
+	for i, r := range norm.NFC.String(text) {
 		switch {
+		case i > longest:
+			return b.String() + commands['…']
 		case commands[r] != "":
 			b.WriteString(commands[r])
 		case r == '-' && previous == '-': // the hyphens of a flag are not a dash

@@ -1,0 +1,236 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fibench/internal/units"
+	"fibench/results"
+	"fibench/results/internal/layout"
+	"fibench/results/internal/sweep"
+)
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// status is the worst of a case's rows.
+func status(c sweep.Case) results.Status {
+	for _, s := range []results.Status{results.Failed, results.OK} {
+		if slices.ContainsFunc(c, func(r *results.Row) bool { return r.Status == s }) {
+			return s
+		}
+	}
+	return results.Skipped
+}
+
+func overview(benchmarks []sweep.Benchmark) string {
+	count, total := map[results.Status]int{}, 0
+	for _, b := range benchmarks {
+		for _, c := range b.Cases {
+			count[status(c)]++
+			total++
+		}
+	}
+	return fmt.Sprintf("%s of %s: %d measured, %d skipped, %d failed.", plural(total, "case"), plural(len(benchmarks), "benchmark"),
+		count[results.OK], count[results.Skipped], count[results.Failed])
+}
+
+// A caveat is a note and the cases that have it.
+type caveat struct {
+	Benchmark, Note, Count string
+	Status                 results.Status
+	Cases                  []string // a line for each series; none if the note holds for the whole benchmark
+}
+
+// caveats returns every note of a benchmark: those of cases that ran, and the reasons why others did not.
+func caveats(b sweep.Benchmark) (notes, missing []caveat) {
+	type sighting struct {
+		note   string
+		status results.Status
+		sweep.Case
+	}
+	var sightings []sighting
+	heads := make([]*results.Row, len(b.Cases))
+	for i, c := range b.Cases {
+		var own []string
+		for _, row := range c {
+			own = append(own, row.Notes...)
+		}
+		s := status(c)
+		if heads[i] = c[0]; len(own) == 0 && s != results.OK {
+			own = []string{"no reason is recorded"}
+		}
+		for _, note := range slices.Compact(slices.Sorted(slices.Values(own))) {
+			sightings = append(sightings, sighting{note, s, c})
+		}
+	}
+	columns := sweep.Without(b.Columns, sweep.Size)
+	columns = sweep.Filter(columns, func(column string) bool { return column == "provider" || sweep.Distinct(heads, column) > 1 })
+	for _, same := range sweep.GroupBy(sightings, func(s sighting) string { return string(s.status) + s.note }) {
+		one := caveat{Benchmark: b.Name, Note: same[0].note, Status: same[0].status, Count: "every case"}
+		if len(same) < len(b.Cases) {
+			cases := make([]sweep.Case, len(same))
+			for i, s := range same {
+				cases[i] = s.Case
+			}
+			one.Count, one.Cases = plural(len(same), "case"), listCases(cases, columns)
+		}
+		if one.Status == results.OK {
+			notes = append(notes, one)
+		} else {
+			missing = append(missing, one)
+		}
+	}
+	return notes, missing
+}
+
+// maxListed bounds the series that are named under one note.
+const maxListed = 200
+
+func listCases(cases []sweep.Case, columns []string) []string {
+	all := sweep.Series(cases, columns)
+	var lines []string
+	for _, series := range all[:min(len(all), maxListed)] {
+		var sizes []string
+		for _, c := range series {
+			if size := c[0].Get(sweep.Size); size != "" {
+				sizes = append(sizes, layout.Cell(sweep.Size, size))
+			}
+		}
+		line := sweep.Label(series[0][0], columns)
+		if len(sizes) > 0 {
+			line = strings.TrimSpace(line + " at " + strings.Join(sizes, ", "))
+		}
+		lines = append(lines, line)
+	}
+	if len(all) > maxListed {
+		lines = append(lines, fmt.Sprintf("and %d more series, which summary.csv lists", len(all)-maxListed))
+	}
+	return lines
+}
+
+// runFacts says how one source was made.
+type runFacts struct {
+	Name  string
+	Facts []sweep.Fact
+}
+
+func runs(sources []results.Source) []runFacts {
+	var all []runFacts
+	for _, source := range sources {
+		facts := []sweep.Fact{{Name: "testbed", Value: "not recorded: these rows came without a run.json"}}
+		if run := source.Run; run != nil {
+			facts = append([]sweep.Fact{
+				{Name: "command", Value: strings.Join(run.Command, " ")},
+				{Name: "started", Value: run.Started.UTC().Format(time.DateTime) + " UTC"},
+				{Name: "seed", Value: strconv.FormatUint(run.Seed, 10)},
+			}, sweep.BuildFacts(run.Build)...)
+		}
+		all = append(all, runFacts{source.Name, facts})
+	}
+	return all
+}
+
+// testbeds returns a table for each run, with a line for each fact and the ranks that differ in it.
+func testbeds(sources []results.Source) []*table {
+	var tables []*table
+	for _, source := range sources {
+		if source.Run == nil || len(source.Run.Ranks) == 0 {
+			continue
+		}
+		var facts []rankFact
+		for _, rank := range source.Run.Ranks {
+			own := sweep.TestbedFacts(rank)
+			if rank.JobID != "" {
+				own = append(own, sweep.Fact{Name: "job", Value: rank.JobID})
+			}
+			for _, fact := range own {
+				facts = append(facts, rankFact{fact, rank.Rank})
+			}
+		}
+		var lines []sweep.Fact
+		for _, same := range sweep.GroupBy(facts, func(f rankFact) string { return f.Name }) {
+			lines = append(lines, byValue(same)...)
+		}
+		lines = append(lines, clockFacts(source.Run.Ranks)...)
+		if len(lines) == 0 {
+			continue
+		}
+		t := &table{Name: "testbed", Title: "Testbed of " + source.Name, Caption: "Testbed of " + source.Name + "."}
+		lines = limited(t, lines)
+		addColumn(t, layout.Column{Title: "Item", Left: true}, lines, func(f sweep.Fact) string { return f.Name })
+		addColumn(t, layout.Column{Title: "Value", Left: true}, lines, func(f sweep.Fact) string { return f.Value })
+		tables = append(tables, t)
+	}
+	return tables
+}
+
+type rankFact struct {
+	sweep.Fact
+	rank int
+}
+
+// byValue returns a line for each value of one fact, naming the ranks if they do not all agree.
+func byValue(facts []rankFact) []sweep.Fact {
+	groups := sweep.GroupBy(facts, func(f rankFact) string { return f.Value })
+	var lines []sweep.Fact
+	for _, same := range groups {
+		line := same[0].Fact
+		var ranks []int
+		for _, f := range same {
+			ranks = append(ranks, f.rank)
+		}
+		if slices.Sort(ranks); len(groups) > 1 {
+			line.Name += ", rank " + strings.Trim(fmt.Sprint(slices.Compact(ranks)), "[]")
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func clockFacts(ranks []results.Testbed) []sweep.Fact {
+	var cost, step float64
+	for _, rank := range ranks {
+		cost, step = max(cost, rank.ClockCostNS), max(step, rank.ClockStepNS)
+	}
+	if cost == 0 {
+		return nil
+	}
+	return []sweep.Fact{{Name: "clock reading", Value: "costs up to " + units.Number(cost, 3) + " ns, in steps of up to " + units.Number(step, 3) + " ns"}}
+}
+
+// method returns paragraphs on how the rows were measured. It claims nothing for rows from other tools.
+func method(rows []results.Row) []string {
+	var own []*results.Row
+	others := map[string]bool{}
+	var tools []string
+	for i := range rows {
+		if tool := rows[i].Tool; tool == "fibench" {
+			own = append(own, &rows[i])
+		} else if !others[tool] {
+			others[tool], tools = true, append(tools, tool)
+		}
+	}
+	var paragraphs []string
+	if len(own) > 0 {
+		paragraphs = append(paragraphs,
+			"Ranks are separate processes, and each case is measured in fresh launches, which are interleaved in a seeded, shuffled "+
+				"order. Latency is half the round trip for sends and writes, and the whole for reads and fetching atomics. Bandwidth "+
+				"and message rate stop the clock at the receiver's confirmation. A megabyte is a million bytes; message sizes are binary.",
+			strings.TrimSpace("No sample is dropped. Samples within a launch are not independent, so each value is the median of the "+
+				"launches' medians, and its interval is taken across launches, without assuming a distribution. Means and percentiles "+
+				"are over the samples of all launches. "+launches(own)))
+	}
+	if len(tools) > 0 {
+		paragraphs = append(paragraphs, "The rows of "+strings.Join(tools, ", ")+" were imported, and follow the method of the tool that "+
+			"measured them. Where a tool reports only a mean, that is shown and marked.")
+	}
+	return paragraphs
+}
