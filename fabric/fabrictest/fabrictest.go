@@ -1,0 +1,88 @@
+//go:build linux
+
+// Package fabrictest holds providers to the contract of package fabric.
+//
+// A provider's tests call [Run]. A [Network] is a provider in memory that injects faults,
+// for testing the core and the programs built on it.
+package fabrictest
+
+import (
+	"slices"
+	"testing"
+
+	"fibench/fabric"
+)
+
+// A Gap declares that a provider breaks the contract in a way that no capability describes.
+type Gap struct {
+	// Check is the name of the subtest to skip, such as "cancel/pending".
+	Check  string
+	Reason string
+}
+
+// Run opens domains with config in this process, and runs every check that their capabilities
+// allow, under manual and under automatic progress. It overrides the progress modes, the
+// threading level and the capabilities that config asks for. The checks run one after another,
+// and do less with -short.
+func Run(t *testing.T, config fabric.Config, gaps ...Gap) {
+	t.Helper()
+	checks := slices.Concat(messageChecks, matchingChecks, queueChecks, counterChecks, controlChecks,
+		waitChecks, setChecks, rmaChecks, atomicChecks, datagramChecks, lifeChecks, modelChecks)
+	reasons := map[string]string{}
+	for _, gap := range gaps {
+		if !slices.ContainsFunc(checks, func(c check) bool { return c.name == gap.Check }) {
+			t.Fatalf("the gap %q names no check", gap.Check)
+		}
+		reasons[gap.Check] = gap.Reason
+	}
+	for _, progress := range []fabric.Progress{fabric.Manual, fabric.Auto} {
+		config.Progress, config.ControlProgress = progress, progress
+		// Manual progress at this level is the one combination that takes no lock.
+		config.Threading = fabric.ThreadDomain
+		if progress == fabric.Auto {
+			config.Threading = fabric.ThreadSafe
+		}
+		t.Run(progress.String(), func(t *testing.T) {
+			offered := offeredCaps(t, config)
+			for _, c := range checks {
+				t.Run(c.name, func(t *testing.T) {
+					if reason, ok := reasons[c.name]; ok {
+						t.Skipf("declared gap: %s", reason)
+					}
+					if missing := c.needs &^ offered; missing != 0 {
+						t.Skipf("the provider lacks %v", missing)
+					}
+					config.Caps = c.needs
+					c.run(&rig{T: t, config: config})
+				})
+			}
+		})
+	}
+}
+
+// A check tests one rule of the contract.
+type check struct {
+	name  string
+	needs fabric.Caps
+	run   func(*rig)
+}
+
+// offeredCaps returns what the provider grants unasked or on request.
+func offeredCaps(t *testing.T, config fabric.Config) fabric.Caps {
+	t.Helper()
+	var offered fabric.Caps
+	for _, config.Caps = range []fabric.Caps{0, fabric.CapDirectedRecv, fabric.CapRMAEvents} {
+		domain, err := fabric.Open(config)
+		if err != nil {
+			if config.Caps == 0 {
+				t.Fatalf("opening a domain: %v", err)
+			}
+			continue
+		}
+		offered |= domain.Info().Caps
+		if err := domain.Close(); err != nil {
+			t.Fatalf("closing an unused domain: %v", err)
+		}
+	}
+	return offered
+}
