@@ -1,0 +1,14 @@
+package host
+
+import "strings"
+
+// HugePages returns the mode of transparent huge pages ("always", "madvise", "never", or "" if the
+// kernel has none), and the count and size of the reserved ones that are free.
+func HugePages() (transparent, free, size string) {
+	_, transparent, _ = strings.Cut(read("/sys/kernel/mm/transparent_hugepage/enabled"), "[")
+	transparent, _, _ = strings.Cut(transparent, "]")
+	return transparent, field("/proc/meminfo", "HugePages_Free"), field("/proc/meminfo", "Hugepagesize")
+}
+
+// PtraceScope returns Yama's setting, which governs cross-memory attach, or "" if there is no Yama.
+func PtraceScope() string { return read("/proc/sys/kernel/yama/ptrace_scope") }
