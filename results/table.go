@@ -169,7 +169,7 @@ func (t *table) legend() string {
 	var launches []int64
 	confidence := Value{V: 1}
 	for _, rows := range t.cases {
-		if r := &rows[0]; r.Launches > 0 {
+		if r := &rows[0]; r.Launches > 0 && r.Median.OK {
 			launches = append(launches, r.Launches)
 			if r.Confidence.OK {
 				confidence = Some(min(confidence.V, r.Confidence.V))

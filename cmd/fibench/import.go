@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"fibench/internal/cli"
+	"fibench/internal/units"
+	"fibench/results"
+	"fibench/results/figure"
+	"fibench/results/importer"
+)
+
+func init() {
+	commands = append(commands, cli.Command{
+		Name: "import", Group: cli.Read, Args: "FILE...",
+		Summary: "turn the output of other benchmarks into rows that share a plot with ours",
+		Help: `It reads OSU, perftest, IMB, ucx_perftest, fabtests and fi_pingpong, among any launcher noise. A FILE of - is
+standard input. Units are converted; a mean goes in "mean" and a median in "median". What a file does not say is
+asked for, and what it does say comes before the flags.`,
+		Examples: []string{
+			"fibench import osu_latency.txt -o osu && fibench plot osu fibench-runs/*",
+			"fibench import --command 'ucx_perftest -t tag_lat' --sizes 8,4K ucx.txt",
+			"fibench import --repeats run*.txt --format=csv > perftest.csv",
+		},
+		Setup: setupImport,
+	})
+}
+
+func setupImport(flags *pflag.FlagSet) cli.Action {
+	var options importer.Options
+	flags.StringVar(&options.Command, "command", "", "the `COMMAND` that made the files, for those that do not say")
+	sizes := flags.StringSliceP("sizes", "s", nil, "the message `SIZES`, for files that leave them out or cut them short")
+	flags.StringVarP(&options.Provider, "provider", "p", "", "the `NAME` of what the tool ran on, for files that do not say")
+	flags.StringVar(&options.Label, "label", "", "`TEXT` that names these results in a legend")
+	flags.BoolVar(&options.Repeats, "repeats", false, "count the runs of one case as its launches, instead of keeping them apart")
+	out := flags.StringP("out", "o", "", "write summary.csv and figures into `DIR`")
+	format := cli.Format(flags)
+	return func(_ context.Context, call cli.Call) error {
+		for _, text := range *sizes {
+			size, err := units.ParseSize(text)
+			if err != nil {
+				return cli.Usagef("--sizes: %w", err)
+			}
+			options.Sizes = append(options.Sizes, size)
+		}
+		rows, err := importLogs(call, options)
+		if err != nil {
+			return err
+		}
+		if *out != "" {
+			if err := saveImported(*out, rows); err != nil {
+				return err
+			}
+		}
+		return cli.WriteRows(call.Stdout, *format, rows)
+	}
+}
+
+func importLogs(call cli.Call, options importer.Options) ([]results.Row, error) {
+	if len(call.Args) == 0 {
+		return nil, cli.Usagef("name the files to import, or - for standard input")
+	}
+	logs, err := importer.New(options)
+	if err != nil {
+		return nil, cli.WithStatus(cli.StatusUsage, err)
+	}
+	read := func(path string) ([]string, error) {
+		if path == "-" {
+			return logs.Read("standard input", call.Stdin)
+		}
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		warnings, err := logs.Read(path, f)
+		return warnings, errors.Join(err, f.Close())
+	}
+	var failures []error
+	for _, path := range call.Args {
+		warnings, err := read(path)
+		failures = append(failures, err)
+		for _, warning := range warnings {
+			fmt.Fprintln(call.Stderr, "warning:", warning)
+		}
+	}
+	return logs.Rows(), errors.Join(failures...)
+}
+
+func saveImported(dir string, rows []results.Row) error {
+	path := filepath.Join(dir, "summary.csv")
+	for _, earlier := range []string{path, filepath.Join(dir, "run.json")} {
+		if _, err := os.Stat(earlier); err == nil {
+			return fmt.Errorf("%s holds earlier results, which are never overwritten: choose another directory", dir)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	var text bytes.Buffer
+	if err := errors.Join(results.WriteCSV(&text, rows), os.MkdirAll(dir, 0o777)); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, text.Bytes(), 0o666); err != nil {
+		return err
+	}
+	_, err := figure.Draw(dir, rows, figure.Options{})
+	return err
+}

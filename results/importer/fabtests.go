@@ -1,0 +1,121 @@
+package importer
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"fibench/internal/units"
+	"fibench/results"
+)
+
+// fabtests prints the same table for every test: means, in millions of bytes, for sizes that are cut short in binary
+// units. Only fi_pingpong has a header of its own.
+var fabtests = format{
+	programs: "fi_",
+	header:   regexp.MustCompile(`^(?:name )?bytes (?:iters|#sent #ack) total time [mg]b/sec usec/xfer`),
+	column:   regexp.MustCompile(`\S+`),
+	keyed: map[string]string{
+		"xfer_size": "size", "iterations": "iterations", "mb/sec": "mb/sec", "gb/sec": "gb/sec", "usec/xfer": "usec/xfer",
+	},
+	size:  "size",
+	whole: []string{"size", "iterations"},
+	rows:  fabtestsRows,
+}
+
+func fabtestsTest(t *table) (test, command, error) {
+	of := test{tool: t.program(), benchmark: "bw", op: "send"}
+	if slices.Contains(t.columns, "#sent") {
+		of.tool = "fi_pingpong"
+	} else if of.tool == "" || of.tool == "fi_pingpong" {
+		return of, command{}, t.unnamed("fi_rdm_tagged_pingpong")
+	}
+	if strings.HasSuffix(of.tool, "pingpong") {
+		of.benchmark = "lat"
+	}
+	c := t.command(func(c command) bool { return c.program == of.tool && c.complete() })
+	rma := strings.Contains(of.tool, "_rma_")
+	switch {
+	case strings.Contains(of.tool, "_tagged_") || of.tool == "fi_pingpong" && c.option("-m") == "tagged":
+		of.op = "tagged"
+	case (rma || of.tool == "fi_pingpong") && c.program == "":
+		of.op = ""
+		t.warn(t.line, "the options of "+of.tool+" are not in the file, so op is left empty: give them with --command")
+	case rma && c.option("-o") == "read":
+		of.op = "read"
+	case rma:
+		of.op, of.variant = "write", strings.TrimPrefix(c.option("-o"), "write")
+	}
+	of.columns = map[string]string{}
+	if provider := c.option("-p"); provider != "" && !strings.Contains(provider, "$") {
+		of.columns["provider"] = "ofi:" + provider
+	}
+	if _, err := strconv.Atoi(c.option("-W")); err == nil && of.benchmark == "bw" {
+		of.columns["window"] = c.option("-W")
+	}
+	if slices.Contains(c.args, "-v") || of.tool == "fi_pingpong" && slices.Contains(c.args, "-c") {
+		of.note = "the tool checked the data while it measured"
+	}
+	return of, c, nil
+}
+
+func fabtestsRows(t *table) ([]results.Row, error) {
+	of, c, err := fabtestsTest(t)
+	if err != nil {
+		return nil, err
+	}
+	var rows []results.Row
+	for _, r := range t.records {
+		bandwidth, time := cmp.Or(r.figures["mb/sec"], r.figures["gb/sec"].times(gigabits)), r.figures["usec/xfer"]
+		size, iterations := r.figures["size"].value, r.figures["iterations"].value
+		if t.columns != nil {
+			if size, err = fabtestsSize(t, r, c, bandwidth, time.into(1)); err != nil {
+				return nil, err
+			}
+			exact, _ := strconv.Atoi(cmp.Or(r.words["iters"], r.words["#sent"])) // 1k may be 1999
+			iterations = float64(exact)
+		}
+		p := t.point(of, size, iterations)
+		mean := statistics{"mean": bandwidth.or(time.into(size))}
+		if of.benchmark == "lat" {
+			rows = append(rows, p.latency(statistics{"mean": time}), p.bandwidth(mean))
+			continue
+		}
+		// Mxfers/sec has too few digits, and so has the time of a short message.
+		rate := time.into(1e6)
+		if other := bandwidth.times(1e6 / size); size > 0 && other.measured() && other.slack < rate.slack {
+			rate = other
+		}
+		rows = append(rows, p.bandwidth(mean), p.messageRate(rate))
+	}
+	return rows, nil
+}
+
+// fabtestsSize undoes the abbreviation: 1.5k is 1536, unless the command or the figures say that it was a little more.
+func fabtestsSize(t *table, r record, c command, bandwidth, rate figure) (float64, error) {
+	printed := strings.ReplaceAll(r.words["bytes"], ",", ".")
+	number := strings.TrimRight(printed, "kmg")
+	value, err := strconv.ParseFloat(number, 64)
+	if err != nil {
+		return 0, disagreement(r)
+	}
+	unit, step := 1.0, 1.0
+	if number != printed {
+		unit = math.Pow(1024, float64(strings.Index("kmg", printed[len(number):])+1))
+		if value < 10 {
+			step = 0.1
+		}
+	} else if !bandwidth.agrees(rate.times(value)) {
+		return 0, disagreement(r)
+	}
+	possible := func(size int64) bool { return float64(size) >= value*unit && float64(size) < (value+step)*unit }
+	if size, err := units.ParseSize(c.option("-S")); err == nil && possible(size) {
+		printed = c.option("-S")
+	} else if slices.ContainsFunc(t.options.Sizes, possible) {
+		printed = ""
+	}
+	return t.size(r, printed, bandwidth, rate, possible)
+}

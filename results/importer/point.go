@@ -1,0 +1,92 @@
+package importer
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"fibench/results"
+)
+
+// A test is what a table measured, in our terms.
+type test struct {
+	tool, benchmark, op string
+	variant             string // how it departs from the plain test
+	columns, facts      map[string]string
+	note                string
+}
+
+const bidirectional = "bidirectional"
+
+// A point is one size of a test.
+type point struct {
+	results.Row
+}
+
+func (t *table) point(of test, size, iterations float64) point {
+	columns := map[string]string{
+		"provider": t.options.Provider, "label": t.options.Label, "op": of.op, "variant": of.variant,
+		"size_bytes": strconv.FormatFloat(size, 'f', 0, 64),
+	}
+	for name, value := range of.columns {
+		columns[name] = cmp.Or(value, columns[name])
+	}
+	maps.DeleteFunc(columns, func(_, value string) bool { return value == "" })
+	p := point{results.Row{Tool: of.tool, Case: results.Case{Benchmark: of.benchmark, Columns: columns}, Facts: of.facts, Status: results.OK}}
+	if !math.IsNaN(iterations) {
+		p.Iterations = int64(iterations)
+	}
+	if of.note != "" {
+		p.Notes = []string{of.note}
+	}
+	return p
+}
+
+func (p point) note(text string) point {
+	p.Notes = append(slices.Clone(p.Notes), text)
+	return p
+}
+
+func (p point) fail(reason string) point {
+	p.Status = results.Failed
+	return p.note(reason)
+}
+
+// statistics are the figures of one metric, by the name of our column.
+type statistics map[string]figure
+
+func (p point) latency(s statistics) results.Row { return p.metric("latency", "us", results.Cost, s) }
+
+func (p point) bandwidth(s statistics) results.Row {
+	return p.metric("bandwidth", "MB/s", results.Rate, s)
+}
+
+func (p point) messageRate(mean figure) results.Row {
+	return p.metric("message_rate", "msg/s", results.Rate, statistics{"mean": mean})
+}
+
+func (p point) metric(name, unit string, kind results.Kind, s statistics) results.Row {
+	switch mean := s["mean"]; {
+	case p.Status != results.OK:
+	case math.IsNaN(mean.value):
+		p = p.fail("the tool printed inf or nan")
+	case !mean.measured() && (name != "bandwidth" || p.Columns["size_bytes"] != "0"):
+		p.Status = results.Skipped
+		p = p.note("the tool printed no figure above 0")
+	}
+	row := p.Row
+	row.Metric, row.Unit, row.Kind = name, unit, kind
+	if row.Status != results.OK || !s["mean"].measured() {
+		row.Iterations = 0
+		return row
+	}
+	row.Mean, row.Median, row.Min, row.Max = s["mean"].statistic(), s["p50"].statistic(), s["min"].statistic(), s["max"].statistic()
+	row.P90, row.P99, row.P999 = s["p90"].statistic(), s["p99"].statistic(), s["p99.9"].statistic()
+	row.Launches, row.LaunchMeans = 1, []float64{row.Mean.V}
+	if row.Median.OK {
+		row.LaunchMedians = []float64{row.Median.V}
+	}
+	return row
+}

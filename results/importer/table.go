@@ -1,0 +1,169 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"fibench/internal/units"
+	"fibench/results"
+)
+
+// A table is the figures under one header, and what the log says about them.
+type table struct {
+	format    *format
+	options   Options
+	line      int
+	columns   []string // nil for JSON and YAML
+	delimiter rune     // 0 for spaces
+	banner    map[string]string
+	commands  []command // the log's, then the user's
+	records   []record
+	warnings  []string
+}
+
+// A record is one line of figures.
+type record struct {
+	line    int
+	figures map[string]figure
+	words   map[string]string // the cells that are not plain numbers
+	stage   string
+}
+
+const maxWarnings = 5 // for one table
+
+func (t *table) warn(line int, text string) {
+	if len(t.warnings) < maxWarnings {
+		t.warnings = append(t.warnings, fmt.Sprintf("%d: %s", line, text))
+	} else if len(t.warnings) == maxWarnings {
+		t.warnings = append(t.warnings, fmt.Sprintf("%d: more of this table is left out", line))
+	}
+}
+
+var (
+	stagePattern = regexp.MustCompile(`(?i)^\W*(final|thread)(?: [0-9]+\]|:)"?[;,]?`)
+	// abbreviated is how fabtests prints sizes, counts and times: 1.5k, =10, 0.02s.
+	abbreviated = regexp.MustCompile(`^=?[0-9][0-9.,]{0,20}[kmgs]?$`)
+	// wordColumns hold something other than a plain number.
+	wordColumns = map[string]*regexp.Regexp{
+		"validation": regexp.MustCompile(`^(?:pass|fail)`),
+		"name":       regexp.MustCompile(`^\w+$`),
+		"bytes":      abbreviated, "iters": abbreviated, "#sent": abbreviated, "#ack": abbreviated, "total": abbreviated, "time": abbreviated,
+	}
+)
+
+// addLine reports whether the line is one of the table's, even if a damaged one.
+func (t *table) addLine(number int, line string) (bool, error) {
+	r := record{line: number, figures: map[string]figure{}, words: map[string]string{}}
+	if match := stagePattern.FindStringSubmatch(line); match != nil {
+		r.stage, line = strings.ToLower(match[1]), line[len(match[0]):]
+	}
+	texts := cells(line, t.delimiter)
+	fits := func(i int) bool { return cmp.Or(wordColumns[t.columns[i]], numberPattern).MatchString(texts[i]) }
+	if len(texts) == 0 || len(t.columns) == 0 || !fits(0) || t.columns[0] == "name" && (len(texts) < 2 || len(t.columns) < 2 || !fits(1)) {
+		return false, nil
+	}
+	// A remark may follow, as with ucx_perftest -I, if there are too many figures for the line to be a mere message.
+	if n := len(t.columns); n > 3 && len(texts) > n && !numberPattern.MatchString(texts[n]) {
+		texts = texts[:n]
+	}
+	whole := len(texts) == len(t.columns)
+	for i := 1; whole && i < len(texts); i++ {
+		whole = fits(i)
+	}
+	if !whole {
+		t.warn(number, fmt.Sprintf("left out: this line does not have the %d figures that its header names", len(t.columns)))
+		return true, nil
+	}
+	decimalComma := !strings.Contains(line, ".") && t.delimiter != ',' && slices.ContainsFunc(texts, func(text string) bool {
+		return strings.Contains(text, ",") && (t.delimiter == ';' || !groupedDigits.MatchString(text))
+	})
+	for i, column := range t.columns {
+		if wordColumns[column] != nil {
+			r.words[column] = texts[i]
+			continue
+		}
+		var err error
+		if r.figures[column], err = parseFigure(texts[i], slices.Contains(t.format.whole, column), decimalComma); err != nil {
+			return true, err
+		}
+	}
+	// A killed job may end in the middle of a number.
+	if last := t.columns[len(t.columns)-1]; !strings.HasSuffix(line, "\n") && t.delimiter == 0 && len(t.records) > 0 &&
+		r.figures[last].slack > t.records[len(t.records)-1].figures[last].slack {
+		t.warn(number, "left out: the file ends in the middle of this line")
+		return true, nil
+	}
+	t.records = append(t.records, r)
+	return true, nil
+}
+
+// convert returns errors that are foreign or begin with a line number.
+func (t *table) convert() ([]results.Row, error) {
+	if len(t.records) == 0 {
+		if t.banner["datatype"] == "" {
+			t.warn(t.line, "this table has no figures: the run may have failed")
+		}
+		return nil, nil
+	}
+	rows, err := t.format.rows(t)
+	seen := map[string]bool{}
+	for i := range rows {
+		id := identity(&rows[i])
+		if seen[id] {
+			return nil, fmt.Errorf("%d: this table has size %s twice: if it holds several runs, give each its header",
+				t.line, rows[i].Columns["size_bytes"])
+		}
+		seen[id] = true
+	}
+	return rows, err
+}
+
+// command returns the first command that is of use, or none.
+func (t *table) command(useful func(command) bool) command {
+	if i := slices.IndexFunc(t.commands, useful); i >= 0 {
+		return t.commands[i]
+	}
+	return command{}
+}
+
+func (t *table) program() string { return t.command(func(command) bool { return true }).program }
+
+func (t *table) unnamed(example string) error {
+	return fmt.Errorf("%d: the file does not say which test printed this table: name it, as in --command '%s'", t.line, example)
+}
+
+func disagreement(r record) error {
+	return fmt.Errorf("%d: the figures of this line contradict each other: restore the tool's own output", r.line)
+}
+
+// bandwidthUnit returns the one of the units in which a column agrees with the bandwidth that follows from the other
+// columns, or 0 if the figures are too coarse to tell.
+func (t *table) bandwidthUnit(column string, derived func(record) figure, candidates ...float64) (float64, error) {
+	for _, r := range t.records {
+		candidates = slices.DeleteFunc(candidates, func(unit float64) bool { return !r.figures[column].times(unit).agrees(derived(r)) })
+		if len(candidates) == 0 {
+			return 0, disagreement(r)
+		}
+	}
+	if len(candidates) > 1 {
+		return 0, nil
+	}
+	return candidates[0], nil
+}
+
+// size returns the size that the log states or else the one of the user's, provided that it is possible and that so
+// many million messages a second make the bandwidth.
+func (t *table) size(r record, stated string, bandwidth, rate figure, possible func(int64) bool) (float64, error) {
+	misfit := func(size int64) bool { return !possible(size) || !bandwidth.agrees(rate.times(float64(size))) }
+	if size, err := units.ParseSize(stated); err == nil && !misfit(size) {
+		return float64(size), nil
+	}
+	if fitting := slices.DeleteFunc(slices.Clone(t.options.Sizes), misfit); len(fitting) == 1 {
+		return float64(fitting[0]), nil
+	}
+	return 0, fmt.Errorf("%d: the exact message size is not in the file (the figures suggest about %s bytes): give it with --sizes",
+		r.line, units.Number(bandwidth.value/rate.value, 3))
+}
