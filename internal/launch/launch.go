@@ -32,7 +32,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -42,9 +45,6 @@ const (
 	defaultTimeout = 30 * time.Second
 )
 
-// Local is the [Process.Launcher] of a run that starts its own ranks.
-const Local = "local"
-
 // Config says how to find the other ranks. A [Spawned] process needs none of it.
 type Config struct {
 	// Listen and Connect are the address of a group that is started by hand.
@@ -53,7 +53,8 @@ type Config struct {
 	// serves for a launcher that does not tell the size.
 	Ranks int
 	// Timeout bounds the wait for the other ranks and the silence of any one
-	// (default 30 s). Once they have met, the hub's value holds for all.
+	// (default 30 s, but Listen then waits 10 minutes for the other end to be
+	// typed). Once they have met, the hub's value holds for all.
 	Timeout time.Duration
 	// Version names the build. Ranks that differ in it refuse to meet.
 	Version string
@@ -84,11 +85,8 @@ type Process struct {
 
 // Open finds out which roles this process has and, under a launcher, meets the
 // other ranks. If ctx ends later, a rank that does not lead leaves its group.
+// It also raises the soft limit on locked memory to the hard one.
 func Open(ctx context.Context, config Config) (*Process, error) {
-	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
-	if config.Stderr == nil {
-		config.Stderr = io.Discard
-	}
 	if Spawned() {
 		member, err := joinParent(ctx)
 		if err != nil {
@@ -96,10 +94,50 @@ func Open(ctx context.Context, config Config) (*Process, error) {
 		}
 		return &Process{Member: member, Launcher: Local}, nil
 	}
-	if config.Listen != "" || config.Connect != "" {
-		return nil, errors.New("this build cannot start ranks by hand")
+	raiseMemlock()
+	return open(ctx, config, os.Getenv)
+}
+
+func open(ctx context.Context, config Config, env environment) (*Process, error) {
+	patience := cmp.Or(config.Timeout, defaultTimeout)
+	if config.Listen != "" {
+		patience = cmp.Or(config.Timeout, humanPatience)
 	}
-	return &Process{Leads: true, Launcher: Local, config: config}, nil
+	config.Timeout, config.Ranks = cmp.Or(config.Timeout, defaultTimeout), cmp.Or(config.Ranks, 2)
+	config.Command = cmp.Or(config.Command, "fibench")
+	if config.Stderr == nil {
+		config.Stderr = io.Discard
+	}
+	s, err := env.detect(config.Ranks)
+	if config.Listen != "" || config.Connect != "" {
+		s, err = seatByHand(config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{Leads: s.rank == 0, Launcher: s.launcher, JobID: env.jobID(), config: config}
+	if p.Fresh() {
+		p.Warnings = env.localWarnings(config.Command)
+		return p, nil
+	}
+	g, err := meet(ctx, s, config, patience, env)
+	if err != nil {
+		return nil, err
+	}
+	p.hub, p.Member = g.hub, g.member
+	if p.Leads {
+		p.Warnings = s.placementWarnings(p.hub.hosts)
+	}
+	return p, nil
+}
+
+// raiseMemlock undoes the low soft limit that Slurm copies from the login node.
+func raiseMemlock() {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil {
+		limit.Cur = limit.Max
+		_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit) // a limit that stays low shows when memory is registered
+	}
 }
 
 // Fresh reports whether each launch starts new processes. If not, the launcher

@@ -13,7 +13,7 @@ import (
 
 const (
 	// beatsPerTimeout keeps heartbeats rare, yet lets several be late.
-	beatsPerTimeout = 5
+	beatsPerTimeout = 8
 	// resumeGrace is the second chance that a read gets when its deadline
 	// passes: it may be this process that was suspended, with beats waiting.
 	resumeGrace = 20 * time.Millisecond
@@ -93,8 +93,8 @@ func (l *link) receive() (frame, error) {
 	}
 }
 
-// silenceLimit leaves a tenth of the timeout for the survivors to save and exit in.
-func (l *link) silenceLimit() time.Duration { return l.timeout - l.timeout/10 }
+// silenceLimit leaves part of the timeout for the survivors to save and exit in.
+func (l *link) silenceLimit() time.Duration { return l.timeout - min(l.timeout/4, 3*parting) }
 
 // Read reads from the connection, within the limit of silence.
 func (l *link) Read(p []byte) (int, error) {

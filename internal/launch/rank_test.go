@@ -17,7 +17,7 @@ func TestMain(m *testing.M) {
 	if !Spawned() {
 		// The race detector would otherwise hold each child's exit for a second.
 		_ = os.Setenv("GORACE", "atexit_sleep_ms=0")
-		os.Exit(m.Run())
+		os.Exit(runInEmptyHome(m))
 	}
 	p, err := Open(context.Background(), Config{})
 	if err == nil {
@@ -27,6 +27,17 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		os.Exit(1)
 	}
+}
+
+func runInEmptyHome(m *testing.M) int {
+	home, err := os.MkdirTemp("", "launch")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer func() { _ = os.RemoveAll(home) }()
+	_ = os.Setenv("HOME", home)
+	return m.Run()
 }
 
 // serve obeys orders until the group ends.

@@ -41,6 +41,14 @@ type frame struct {
 	body []byte
 }
 
+// hello introduces a member. Version keeps its name and type in every version.
+type hello struct {
+	Version string
+	Rank    int
+	Host    host
+	Timeout time.Duration
+}
+
 // welcome tells a member its place.
 type welcome struct {
 	Rank    int
@@ -52,7 +60,7 @@ type welcome struct {
 
 // message is a body that travels as JSON.
 type message interface {
-	welcome | ending | FailedError
+	hello | welcome | ending | FailedError
 }
 
 func encode[M message](k kind, m M) frame {
@@ -65,6 +73,13 @@ func decode[M message](f frame) (m M, err error) {
 		return m, fmt.Errorf("malformed message of kind %d: %w", f.kind, err)
 	}
 	return m, nil
+}
+
+func decodeHello(f frame) (hello, error) {
+	if f.kind != kindHello {
+		return hello{}, unexpected(f)
+	}
+	return decode[hello](f)
 }
 
 func decodeWelcome(f frame) (welcome, error) {

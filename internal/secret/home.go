@@ -36,24 +36,28 @@ func FromHome() (Key, error) {
 		return Key{}, fmt.Errorf("no place for the secret: %w", err)
 	}
 	path := filepath.Join(dir, "secret")
-	key, err := read(path)
+	token, err := ReadPrivate(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := create(path); err != nil {
+		if err := WriteOnce(path, rand.Text()); err != nil {
 			return Key{}, fmt.Errorf("making the secret: %w", err)
 		}
-		return read(path)
+		token, err = ReadPrivate(path)
 	}
-	return key, err
+	if err != nil {
+		return Key{}, err
+	}
+	return KeyFrom([]byte(token)), nil
 }
 
-// create lets only one of many racing processes win, on NFS too, and never shows half a file.
-func create(path string) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "secret-*")
+// WriteOnce makes a file of mode 0600 that holds line, unless the file exists. Of many racing
+// processes one wins, on NFS too, and none sees half a file.
+func WriteOnce(path, line string) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), "draft-*")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = fmt.Fprintln(draft, rand.Text())
+	_, err = fmt.Fprintln(draft, line)
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
@@ -63,31 +67,32 @@ func create(path string) error {
 	return nil
 }
 
-func read(path string) (Key, error) {
+// ReadPrivate returns the trimmed text of a short file that no other user can read or write.
+func ReadPrivate(path string) (string, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hang us
 	if err != nil {
-		return Key{}, err
+		return "", err
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	if err != nil {
-		return Key{}, err
+		return "", err
 	}
-	const cure = "remove it, and a new secret will be made"
+	const cure = "remove it, and a new one will be made"
 	switch owner, _ := info.Sys().(*syscall.Stat_t); {
 	case !info.Mode().IsRegular() || info.Size() > maxToken:
-		return Key{}, fmt.Errorf("%s is not a file of at most %d bytes; %s", path, maxToken, cure)
+		return "", fmt.Errorf("%s is not a file of at most %d bytes; %s", path, maxToken, cure)
 	case owner != nil && int(owner.Uid) != os.Geteuid():
-		return Key{}, fmt.Errorf("%s belongs to another user; %s", path, cure)
+		return "", fmt.Errorf("%s belongs to another user; %s", path, cure)
 	case info.Mode().Perm()&0o077 != 0:
-		return Key{}, fmt.Errorf("%s has mode %04o, not 0600, so other users may know it; %s", path, info.Mode().Perm(), cure)
+		return "", fmt.Errorf("%s has mode %04o, not 0600, so other users may know it; %s", path, info.Mode().Perm(), cure)
 	}
 	token, err := io.ReadAll(file)
 	if err != nil {
-		return Key{}, err
+		return "", err
 	}
 	if token = bytes.TrimSpace(token); len(token) == 0 {
-		return Key{}, fmt.Errorf("%s is empty; %s", path, cure)
+		return "", fmt.Errorf("%s is empty; %s", path, cure)
 	}
-	return KeyFrom(token), nil
+	return string(token), nil
 }

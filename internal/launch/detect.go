@@ -1,0 +1,143 @@
+package launch
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The values of [Process.Launcher].
+const (
+	// Local is the launcher of a run that starts its own ranks.
+	Local = "local"
+
+	manual  = "manual"
+	srun    = "srun"
+	pmi     = "pmi"
+	openMPI = "openmpi"
+	pals    = "pals"
+	alps    = "alps"
+)
+
+// firstSpecialStep is where Slurm's numbers for batch, extern and interactive steps begin.
+const firstSpecialStep = 0xfffffff0
+
+// A seat is where a launcher has put this process.
+type seat struct {
+	launcher   string
+	rank, size int
+	// sizeAssumed is set if the launcher did not tell the size.
+	sizeAssumed bool
+	// job is the same in all ranks, and differs from that of any other launch.
+	job string
+}
+
+// environment looks up a variable, as os.Getenv does.
+type environment func(name string) string
+
+// detect goes from the innermost launcher outwards: mpiexec in a Slurm job
+// passes on Slurm's variables for its own daemons, which are wrong for a rank.
+func (env environment) detect(ranks int) (seat, error) {
+	switch {
+	case env("PMI_FD") != "" && (env("MPI_LOCALNRANKS") != "" || !env.inSlurmShell()):
+		return env.seat(pmi, "PMI_RANK", "PMI_SIZE", 0)
+	case env("OMPI_COMM_WORLD_RANK") != "":
+		// Open MPI 4 makes the namespace from a process id, and the transport key at random.
+		return env.seat(openMPI, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", 0,
+			"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports")
+	case env.inSlurmStep():
+		return env.seat(srun, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", 0,
+			"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT")
+	case env("PALS_RANKID") != "":
+		return env.seat(pals, "PALS_RANKID", "PMI_SIZE", ranks, "PALS_APID")
+	case env("ALPS_APP_PE") != "":
+		return env.seat(alps, "ALPS_APP_PE", "PMI_SIZE", ranks, "ALPS_APP_ID", "PBS_JOBID", "SLURM_JOB_ID")
+	}
+	return seat{launcher: Local}, nil
+}
+
+// seat takes assumedSize, unless that is 0, where the size variable is not set.
+func (env environment) seat(launcher, rankName, sizeName string, assumedSize int, jobNames ...string) (s seat, err error) {
+	s = seat{launcher: launcher, size: assumedSize, sizeAssumed: assumedSize > 0 && env(sizeName) == ""}
+	if !s.sizeAssumed {
+		if s.size, err = env.number(sizeName, 1, MaxRanks); err != nil {
+			return s, err
+		}
+	}
+	if s.rank, err = env.number(rankName, 0, s.size-1); err != nil {
+		return s, fmt.Errorf("%w%s", err, s.sizeHint())
+	}
+	if s.size == 1 { // there is nobody to meet, so it starts its own
+		return seat{launcher: Local}, nil
+	}
+	values := make([]string, len(jobNames))
+	for i, name := range jobNames {
+		values[i] = env(name)
+	}
+	if len(jobNames) > 0 && cmp.Or(values...) == "" {
+		return s, fmt.Errorf("%s is set, but none of %s names the job; unset it, or use --listen and --connect",
+			rankName, strings.Join(jobNames, ", "))
+	}
+	s.job = fmt.Sprintf("%s %d %q", launcher, os.Geteuid(), values)
+	return s, nil
+}
+
+func (s seat) sizeHint() string {
+	if !s.sizeAssumed {
+		return ""
+	}
+	return fmt.Sprintf("; %s does not tell the number of ranks, so give it with --ranks if it is not %d", strings.ToUpper(s.launcher), s.size)
+}
+
+func (env environment) number(name string, least, most int) (int, error) {
+	n, err := strconv.Atoi(env(name))
+	if err != nil || n < least || n > most {
+		return 0, fmt.Errorf("the launcher's variable %s is %q, not a number from %d to %d", name, env(name), least, most)
+	}
+	return n, nil
+}
+
+func (env environment) inSlurmStep() bool {
+	step, err := strconv.ParseUint(env("SLURM_STEP_ID"), 10, 32)
+	return err == nil && step < firstSpecialStep && env("SLURM_PROCID") != "" && !env.inSlurmShell()
+}
+
+// inSlurmShell reports whether this process was typed into `srun --pty bash`,
+// whose other tasks will never run it.
+func (env environment) inSlurmShell() bool {
+	return env("SLURM_PTY_PORT") != "" && env("SLURM_TASK_PID") != strconv.Itoa(os.Getpid())
+}
+
+func (env environment) jobID() string {
+	if env.inSlurmStep() {
+		return env("SLURM_JOB_ID") + "." + env("SLURM_STEP_ID")
+	}
+	return cmp.Or(env("SLURM_JOB_ID"), env("PBS_JOBID"), env("LSB_JOBID"))
+}
+
+// localWarnings are for a process that starts its own ranks where it was probably meant to be one.
+func (env environment) localWarnings(command string) []string {
+	tasks, _ := strconv.Atoi(env("SLURM_NTASKS"))
+	nodes, _ := strconv.Atoi(env("SLURM_JOB_NUM_NODES"))
+	rank, _ := strconv.Atoi(cmp.Or(env("PMI_RANK"), env("PMIX_RANK")))
+	switch {
+	case (tasks > 1 || nodes > 1) && !env.inSlurmStep():
+		return []string{fmt.Sprintf("this Slurm job has several tasks or nodes, but without srun every rank runs on this host; write `srun %s ...`",
+			command)}
+	case rank > 0:
+		return []string{"this launcher's ranks cannot find each other, so each runs alone on its host; use --listen and --connect"}
+	}
+	return nil
+}
+
+// placementWarnings are for ranks that a launcher packed onto one host, as most do unless told.
+func (s seat) placementWarnings(hosts []string) []string {
+	if s.launcher == manual || len(slices.Compact(slices.Clone(hosts))) > 1 {
+		return nil
+	}
+	return []string{fmt.Sprintf("all %d ranks are on one node, %s, so no network is measured; "+
+		"to spread them, ask the launcher for more nodes, as in `srun -N2 -n%[1]d`", len(hosts), hosts[0])}
+}

@@ -1,0 +1,103 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"fibench/internal/secret"
+)
+
+const (
+	defaultPort = "18600"
+	// humanPatience is the time to log in to the other host and paste a line.
+	humanPatience = 10 * time.Minute
+)
+
+var hostName = regexp.MustCompile(`^[\w.-]*$`)
+
+// ParseAddress turns what a user gives as [Config.Listen] or [Config.Connect] into "host:port".
+// Either part may be left out; the host is then empty.
+func ParseAddress(text string) (string, error) {
+	trimmed := strings.TrimSpace(text)
+	host, port, err := net.SplitHostPort(trimmed)
+	switch {
+	case trimmed != "" && strings.Trim(trimmed, "0123456789") == "":
+		host, port = "", trimmed
+	case err != nil:
+		host, port = strings.TrimSuffix(strings.TrimPrefix(trimmed, "["), "]"), defaultPort
+	}
+	ip, err := netip.ParseAddr(host)
+	validHost := err == nil && hostName.MatchString(ip.Zone()) || hostName.MatchString(host)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || !validHost || trimmed == "" {
+		return "", fmt.Errorf("%q is not an address: give a host, a port up to 65535 or both, as in node01, :7000 or [fd00::1]:7000", text)
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func seatByHand(config Config) (seat, error) {
+	switch {
+	case config.Listen != "" && config.Connect != "":
+		return seat{}, errors.New("give --listen on one host and --connect on the others, not both")
+	case config.Connect != "":
+		return seat{launcher: manual, rank: anyRank}, nil
+	case config.Ranks < 1 || config.Ranks > MaxRanks:
+		return seat{}, fmt.Errorf("cannot wait for %d ranks: choose from 1 to %d", config.Ranks, MaxRanks)
+	}
+	return seat{launcher: manual, size: config.Ranks}, nil
+}
+
+func (m *meeting) byHand(ctx context.Context) (group, error) {
+	address, err := ParseAddress(cmp.Or(m.config.Listen, m.config.Connect))
+	if err != nil {
+		return group{}, err
+	}
+	m.credential, err = m.env.credential()
+	if m.rank != 0 {
+		if err != nil {
+			return group{}, err
+		}
+		m.hint = "paste the line that --listen printed, with its " + tokenVariable + ", and check the firewall"
+		return m.attend(ctx, line{address})
+	}
+	if err != nil { // the printed token serves without a home
+		m.credential = credential{user: secret.NewKey()}
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return group{}, fmt.Errorf("%w; give --listen an address of this host and a free port (:0 takes any)", err)
+	}
+	m.invite(address, listener.Addr())
+	m.hint = "run the printed line on the other host, and check the firewall"
+	return m.convene(ctx, listener)
+}
+
+// invite prints the command for the other end. A token that the user chose may be in use
+// elsewhere, so it stays out of logs.
+func (m *meeting) invite(asked string, bound net.Addr) {
+	host, _, _ := net.SplitHostPort(asked)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = m.host.Name
+	}
+	_, port, _ := net.SplitHostPort(bound.String())
+	address := net.JoinHostPort(host, port)
+	if !hostName.MatchString(host) {
+		address = "'" + strings.ReplaceAll(address, "'", `'\''`) + "'"
+	}
+	where := "On the other host"
+	if m.size > 2 {
+		where = fmt.Sprintf("For each of the other %d ranks", m.size-1)
+	}
+	prefix := tokenVariable + "=" + m.credential.tokenFor(m.nonce) + " "
+	if m.credential.token != "" {
+		where, prefix = where+", with the same "+tokenVariable, ""
+	}
+	fmt.Fprintf(m.config.Stderr, "Waiting up to %v. %s, run:\n  %s%s --connect %s\n", m.patience, where, prefix, m.config.Command, address)
+}

@@ -1,0 +1,107 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+)
+
+// anyRank is what a member that was started by hand asks for.
+const anyRank = -1
+
+// A meeting is one process's search for the other ranks.
+type meeting struct {
+	seat
+	config Config
+	env    environment
+	host   host
+	// life outlasts the search: a member leaves its group when it ends.
+	life context.Context
+	// patience is how long the search may take.
+	patience time.Duration
+
+	credential credential
+	// nonce is the hub's alone.
+	nonce nonce
+	// hint names the likely cure if the ranks do not find each other.
+	hint string
+}
+
+// A group is what a meeting ends with. Only rank 0 has the hub.
+type group struct {
+	hub    *Hub
+	member *Member
+}
+
+func meet(life context.Context, s seat, config Config, patience time.Duration, env environment) (group, error) {
+	m := &meeting{seat: s, config: config, env: env, life: life, patience: patience, nonce: newNonce()}
+	var err error
+	if m.host, err = thisHost(); err != nil {
+		return group{}, err
+	}
+	ctx, cancel := context.WithTimeout(life, patience)
+	defer cancel()
+	var g group
+	switch s.launcher {
+	case manual:
+		g, err = m.byHand(ctx)
+	case srun:
+		g, err = m.underSrun(ctx)
+	case pmi:
+		g, err = m.throughPMI(ctx)
+	default:
+		g, err = m.throughFiles(ctx)
+	}
+	switch {
+	case err == nil:
+		return g, nil
+	case life.Err() != nil:
+		return g, context.Cause(life)
+	case s.launcher == manual:
+		return g, err
+	}
+	return g, fmt.Errorf("rank %d on %s: %w", s.rank, m.host.Name, err)
+}
+
+// A host is where a rank runs. Names alone do not tell: two machines may both be "localhost".
+type host struct {
+	Name string
+	// Network stands for the kernel and the network namespace, and so for what loopback reaches.
+	Network string
+}
+
+func thisHost() (host, error) {
+	name, err := os.Hostname()
+	// Where there is no /proc, the name has to do.
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, _ := os.Readlink("/proc/self/ns/net")
+	return host{name, strings.TrimSpace(string(boot)) + namespace}, err
+}
+
+// distinctNames returns names that are equal just where the hosts are.
+func distinctNames(hosts []host) []string {
+	names := make([]string, len(hosts))
+	given, namesakes := map[host]string{}, map[string]int{}
+	for i, h := range hosts {
+		if _, seen := given[h]; !seen {
+			given[h] = h.Name
+			if namesakes[h.Name]++; namesakes[h.Name] > 1 {
+				given[h] = fmt.Sprintf("%s#%d", h.Name, namesakes[h.Name])
+			}
+		}
+		names[i] = given[h]
+	}
+	return names
+}
+
+// pause waits, and reports whether ctx is still alive.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
