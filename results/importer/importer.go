@@ -62,7 +62,7 @@ func (f foreign) Error() string { return string(f) }
 
 // Read adds the results in a log, or none of them if there is an error. The warnings say what was left out.
 func (im *Importer) Read(name string, log io.Reader) (warnings []string, err error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(log, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(log, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxBytes+1))
 	if err != nil {
 		return nil, err
 	}

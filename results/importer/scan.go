@@ -30,7 +30,7 @@ var formats = []*format{&osu, &perftest, &imb, &ucx, &fabtests}
 var (
 	// linePrefix is what srun --label, mpirun --tag-output, mpiexec -l, a CI log or a quoted mail puts before a line.
 	linePrefix = regexp.MustCompile(`^(?:\s*(?:[0-9]+: |\[[0-9]+,[0-9]+\]<std(?:out|err)>:|\[[0-9]+\] |[0-9-]{10}T[0-9:.]+Z |> ))+`)
-	colours    = regexp.MustCompile("\x1b\\[[0-9;?]*[a-zA-Z]")
+	controls   = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]|[\x00-\x08\x0e-\x1f]`) // such as a terminal's colours
 	keyedValue = regexp.MustCompile(`([a-z][a-z0-9_./]*) ?: ([-+a-z0-9.]+)`)
 	lineEnds   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	separators = strings.NewReplacer(";", " ", ",", " ", `"`, " ", "|", " ")
@@ -63,7 +63,7 @@ func scan(text string, options Options) ([]*table, error) {
 		if number++; len(line) > maxLine || strings.TrimSpace(line) == "" {
 			continue
 		}
-		if err := s.line(number, linePrefix.ReplaceAllString(colours.ReplaceAllString(line, ""), "")); err != nil {
+		if err := s.line(number, linePrefix.ReplaceAllString(controls.ReplaceAllString(line, ""), "")); err != nil {
 			return nil, fmt.Errorf("%d: %w", number, err)
 		}
 		if s.records+len(s.tables) > maxRecords {
