@@ -64,3 +64,20 @@ func Rows(seed uint64, sweeps ...Sweep) []results.Row {
 	}
 	return results.Summarize(all)
 }
+
+// Link returns a sweep with 1% of noise between launches.
+func Link(benchmark, provider string, startup, bandwidth float64) Sweep {
+	return Sweep{Benchmark: benchmark, Provider: provider, Startup: startup, Bandwidth: bandwidth, Noise: 0.01, Samples: 200}
+}
+
+// Labels are texts that some output would act on.
+var Labels = []string{"=1+1", "<b>", "a_b%", "$(x)", `\input{x}`, `"a,b"`, "'q", "[ü]&#~^", "日本"}
+
+// Labelled returns a sweep for each of Labels, which is its provider and its note.
+func Labelled() []results.Row {
+	var sweeps []Sweep
+	for i, label := range Labels {
+		sweeps = append(sweeps, Sweep{Benchmark: "lat", Provider: label, Startup: float64(i + 1), Bandwidth: 1000, Samples: 3, Notes: []string{label}})
+	}
+	return Rows(1, sweeps...)
+}

@@ -1,0 +1,192 @@
+package results_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/csv"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"fibench/results"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func store(t *testing.T, path, plan string, all ...results.Measurement) string {
+	t.Helper()
+	d := must(results.Resume(path, results.Run{Plan: plan}))
+	for _, m := range all {
+		check(t, d.Append(m))
+	}
+	check(t, d.Close())
+	return path
+}
+
+func csvOf(rows []results.Row) string {
+	var text strings.Builder
+	if err := results.WriteCSV(&text, rows); err != nil {
+		panic(err)
+	}
+	return text.String()
+}
+
+func TestDirectoryHoldsTheSummaryAndEverySample(t *testing.T) {
+	all := []results.Measurement{launch(0, series(results.Cost, 1, 2, 3)), launch(1, series(results.Cost, 4, 5))}
+	path := store(t, t.TempDir(), "", all...)
+	if got, want := string(must(os.ReadFile(filepath.Join(path, "summary.csv")))), csvOf(results.Summarize(all)); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	packed := must(os.ReadFile(filepath.Join(path, "samples.csv.gz")))
+	records := must(csv.NewReader(must(gzip.NewReader(bytes.NewReader(packed)))).ReadAll())
+	if len(records) != 6 || !slices.Equal(records[5][1:], []string{"1", "latency", "5", "1"}) {
+		t.Errorf("got the samples %v", records)
+	}
+}
+
+func TestDirectoryGuardsWhatItHolds(t *testing.T) {
+	path := store(t, t.TempDir(), "plan", launchesOf(1)...)
+	_, err := results.Create(path, results.Run{})
+	wantError(t, err, "never overwritten")
+	if _, err = results.Resume(path, results.Run{Plan: "other"}); !errors.Is(err, results.ErrOtherPlan) {
+		t.Errorf("another plan gave %v", err)
+	}
+	d := must(results.Resume(path, results.Run{Plan: "plan"}))
+	_, err = results.Resume(path, results.Run{Plan: "plan"})
+	wantError(t, err, "another run is writing")
+	wantError(t, d.Append(launchesOf(2)[0]), "stored already")
+	check(t, d.Close())
+	_, err = results.Create(filepath.Join(path, "summary.csv", "below"), results.Run{})
+	wantError(t, err, "choose another directory")
+}
+
+func TestCreateUnderNeverReusesADirectory(t *testing.T) {
+	parent := t.TempDir()
+	for range 3 {
+		check(t, must(results.CreateUnder(parent, "lat", results.Run{})).Close())
+	}
+	if entries := must(os.ReadDir(parent)); len(entries) != 3 {
+		t.Errorf("got %v", entries)
+	}
+}
+
+func TestAFailedLaunchCanBeMeasuredAgain(t *testing.T) {
+	path := store(t, t.TempDir(), "", results.Measurement{Case: latCase("8"), Status: results.Failed, Notes: []string{"timeout"}})
+	if r := must(results.Load(store(t, path, "", launchesOf(1)...))).Rows[0]; r.Status != results.OK || len(r.Notes) != 0 {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestResumeAfterATornWrite(t *testing.T) {
+	all := launchesOf(1, 2, 3)
+	whole, before := store(t, t.TempDir(), "", all...), store(t, t.TempDir(), "", all[:2]...)
+	read := func(dir, name string) []byte { return must(os.ReadFile(filepath.Join(dir, name))) }
+	const samples, lines = "samples.csv.gz", "launches.jsonl"
+	samplesFrom, samplesEnd, linesFrom := len(read(before, samples)), len(read(whole, samples)), len(read(before, lines))
+	for _, cut := range [][2]int{{samplesFrom + 5, linesFrom}, {samplesEnd, linesFrom}, {samplesEnd, linesFrom + 9}, {samplesEnd, len(read(whole, lines)) - 1}} {
+		torn := t.TempDir()
+		check(t, os.CopyFS(torn, os.DirFS(before)))
+		check(t, os.WriteFile(filepath.Join(torn, samples), read(whole, samples)[:cut[0]], 0o666))
+		check(t, os.WriteFile(filepath.Join(torn, lines), read(whole, lines)[:cut[1]], 0o666))
+		store(t, torn, "", all[2])
+		for _, name := range []string{samples, lines, "summary.csv"} {
+			if !bytes.Equal(read(torn, name), read(whole, name)) {
+				t.Errorf("cut at %v: %s differs from that of an unbroken run", cut, name)
+			}
+		}
+	}
+}
+
+func TestLoadReadsAnUnfinishedRunFromItsJournal(t *testing.T) {
+	d := must(results.Create(t.TempDir(), results.Run{}))
+	for i, m := range launchesOf(1, 2, 3) {
+		if check(t, d.Append(m)); i == 0 {
+			must(d.Flush())
+		}
+	}
+	set := must(results.Load(d.Path()))
+	if set.Rows[0].Launches != 3 || len(set.Warnings()) != 1 {
+		t.Errorf("got %d launches and the warnings %q", set.Rows[0].Launches, set.Warnings())
+	}
+	check(t, d.Close())
+}
+
+func TestLoadMergesShardsAndLabelsRuns(t *testing.T) {
+	root := t.TempDir()
+	large := launchesOf(5)[0]
+	large.Case = latCase("1024")
+	for _, run := range []string{"a", "b"} {
+		store(t, filepath.Join(root, run, "0"), "plan", launchesOf(1)...)
+		store(t, filepath.Join(root, run, "1"), "plan", large)
+	}
+	for _, c := range []struct{ paths, runs []string }{
+		{[]string{"a"}, []string{"", ""}},
+		{[]string{"a/0", "a/1", "a/1/summary.csv"}, []string{"", ""}},
+		{[]string{"a", "b"}, []string{"a", "a", "b", "b"}},
+		{[]string{"a/0", "b/0"}, []string{"a/0", "b/0"}},
+	} {
+		t.Chdir(root)
+		var runs []string
+		for _, row := range must(results.Load(c.paths...)).Rows {
+			runs = append(runs, row.Get("run"))
+		}
+		if !slices.Equal(runs, c.runs) {
+			t.Errorf("%v: got the runs %q, want %q", c.paths, runs, c.runs)
+		}
+	}
+}
+
+func TestLoadNamesWhatIsWrong(t *testing.T) {
+	path := t.TempDir()
+	_, err := results.Load(path)
+	wantError(t, err, "holds no summary.csv")
+	_, err = results.Load(filepath.Join(path, "absent"))
+	wantError(t, err, "does not exist")
+	store(t, path, "", launchesOf(1)...)
+	for content, want := range map[string]string{`{"format_version": 99}`: "use a newer one", `{`: "damaged"} {
+		check(t, os.WriteFile(filepath.Join(path, "run.json"), []byte(content), 0o666))
+		_, err = results.Load(path)
+		wantError(t, err, want)
+	}
+}
+
+// The fixture holds made-up values in format version 1. It must never be written again.
+const version1 = "testdata/v1"
+
+func TestFormatVersion1(t *testing.T) {
+	set := must(results.Load(version1))
+	run, r := set.Sources[0].Run, set.Rows[2]
+	if run.Seed != 7 || run.Ranks[1].Host != "node2" || run.Ranks[0].Limits["memlock"] != "8 MiB" || len(set.Rows) != 5 {
+		t.Errorf("got %d rows of %+v", len(set.Rows), run)
+	}
+	if r.Median.V != 1.525 || r.CILow.V != 1.5 || r.CIHigh.V != 1.55 || r.Samples != 18 || r.Get("window") != "" || r.Facts["protocol"] != "eager" {
+		t.Errorf("got %+v", r)
+	}
+	resumed := t.TempDir()
+	check(t, os.CopyFS(resumed, os.DirFS(version1)))
+	check(t, os.Remove(filepath.Join(resumed, "summary.csv")))
+	if again := must(results.Load(store(t, resumed, run.Plan))).Rows; !reflect.DeepEqual(again, set.Rows) {
+		t.Errorf("the journal gives\n%swhere the summary has\n%s", csvOf(again), csvOf(set.Rows))
+	}
+}
+
+func FuzzJournal(f *testing.F) {
+	f.Add(must(os.ReadFile(version1+"/launches.jsonl")), must(os.ReadFile(version1+"/samples.csv.gz")))
+	f.Fuzz(func(t *testing.T, lines, samples []byte) {
+		dir := t.TempDir()
+		check(t, os.WriteFile(filepath.Join(dir, "launches.jsonl"), lines, 0o666))
+		check(t, os.WriteFile(filepath.Join(dir, "samples.csv.gz"), samples, 0o666))
+		if set, err := results.Load(dir); err == nil {
+			check(t, results.WriteTable(new(bytes.Buffer), set.Rows))
+		}
+	})
+}

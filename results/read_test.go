@@ -1,0 +1,188 @@
+package results_test
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"fibench/results"
+	"fibench/results/internal/synthetic"
+)
+
+func read(text string) ([]results.Row, error) {
+	return results.ReadCSV(strings.NewReader(text), "f.csv")
+}
+
+func fixture() string { return string(must(os.ReadFile(version1 + "/summary.csv"))) }
+
+func resaved(text string, separator rune, change func(record []string) []string) string {
+	var out strings.Builder
+	w := csv.NewWriter(&out)
+	w.Comma = separator
+	for _, record := range must(csv.NewReader(strings.NewReader(text)).ReadAll()) {
+		_ = w.Write(change(record))
+	}
+	w.Flush()
+	return out.String()
+}
+
+func eachCell(pattern, replacement string) func([]string) []string {
+	return func(record []string) []string {
+		for i := range record {
+			record[i] = regexp.MustCompile(pattern).ReplaceAllString(record[i], replacement)
+		}
+		return record
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	clean := fixture()
+	header, body, _ := strings.Cut(clean, "\n")
+	first, rest, _ := strings.Cut(body, "\n")
+	want := must(read(clean))
+	for name, text := range map[string]string{
+		"Windows":          "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"old Mac":          strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16 with tabs": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(resaved(clean, '\t', slices.Clone))),
+		"title":            "Results, \"final\n\n" + clean,
+		"empty rows":       strings.ReplaceAll(clean, "\n", "\n\n,,,\n"),
+		"German":           resaved(clean, ';', eachCell(`^(\d+)\.(\d+)$`, "$1,$2")),
+		"grouped":          resaved(clean, ',', eachCell(`^([1-9]\d{0,2})(\d{3})(\.\d+)?$`, "$1,$2$3")),
+		"capitals":         strings.ToUpper(header) + "\n" + strings.ReplaceAll(body, ",ok,", ",OK,"),
+		"padded":           resaved(clean, ',', eachCell(`^.*$`, " $0 ")),
+		"R":                resaved(clean, ',', eachCell(`^$`, "NA")),
+		"pandas":           "," + header + "\n0," + strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(body, ",64,", ",64.0,")), "\n", "\n1,"),
+		"joined":           header + "\n" + first + "\n" + header + "\n" + rest,
+		"reversed":         resaved(clean, ',', func(r []string) []string { slices.Reverse(r); return r }),
+		"trimmed":          regexp.MustCompile(`,+\n`).ReplaceAllString(clean, "\n"),
+	} {
+		if got, err := read(text); text == clean || err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %v and\n%s", name, err, csvOf(got))
+		}
+	}
+}
+
+func TestBadFilesNameTheCause(t *testing.T) {
+	const header = "benchmark;metric;unit;median;size_bytes;status\n"
+	for _, c := range [][2]string{
+		{"", "no header"},
+		{"# OSU MPI Latency Test\n1 0.3\n", "fibench import"},
+		{header, "no rows"},
+		{"benchmark,metric,median\nlat,latency,1\n", "lacks the column unit"},
+		{"benchmark,metric,unit,mean,Mean\n", "mean appears twice"},
+		{header + "lat;latency;us;1.234;8;ok\n", "f.csv:2: column median: 1.234 may mean 1.234 or 1234"},
+		{header + "lat;latency;us;0.312;8;ok\nlat;latency;us;1.234.567;8;ok\n", "decimal mark is unclear"},
+		{"title\n" + header + "lat;latency;us;01. Feb;8;ok\n", `f.csv:3: column median: "01. Feb"`},
+		{header + "lat;latency;us;inf;8;ok\n", "not a measured number"},
+		{header + "lat;latency;us;-1;8;ok\n", "negative"},
+		{header + "lat;latency;us;1;big;ok\n", "not a size"},
+		{header + "lat;latency;us;1;8;fine\n", `status "fine"`},
+		{header + "lat;latency;us;0\n", "ends after 4 of 6"},
+		{header + "lat;latency;us;0;5;8;ok\n", "7 cells"},
+		{header + "lat;\"latency;us;0;8;ok\n", "quote"},
+		{header + "lat;latency;\xb5s;1;8;ok\n", "UTF-8"},
+		{header + strings.Repeat("x", 2<<20), "longer than 1 MiB"},
+		{"benchmark,metric" + strings.Repeat(",x", 300), "more than 200 columns"},
+	} {
+		_, err := read(c[0])
+		wantError(t, err, "f.csv", c[1])
+	}
+}
+
+func TestAnotherNumberSettlesTheDecimalMark(t *testing.T) {
+	for other, want := range map[string]float64{"0,5": 1234, "0.5": 1.234} {
+		if got := must(read("benchmark;metric;unit;mean;min\nbw;bandwidth;MB/s;1.234;" + other))[0]; got.Mean.V != want || got.Kind != results.Rate {
+			t.Errorf("beside %s: got %+v, want %g", other, got, want)
+		}
+	}
+}
+
+func TestNoRowHidesAnother(t *testing.T) {
+	const header = "benchmark,metric,unit,median,kind,machine\n"
+	for column, machines := range map[string][2]string{"machine": {"1", "2"}, "copy": {"x", "x"}} {
+		rows := must(read(header + "lat,latency,us,1,cost," + machines[0] + "\nlat,latency,us,2,cost," + machines[1]))
+		if rows[0].Columns[column] != "1" || rows[1].Columns[column] != "2" {
+			t.Errorf("got %v and %v, want them to differ in %s", rows[0].Case, rows[1].Case, column)
+		}
+	}
+}
+
+func TestLabelsStayText(t *testing.T) {
+	rows := synthetic.Labelled()
+	text := csvOf(rows)
+	if strings.Contains(text, ",=") {
+		t.Error("a cell starts as a formula")
+	}
+	var out strings.Builder
+	var objects []struct {
+		Provider string
+		Median   float64
+		P99      *float64
+	}
+	check(t, results.WriteJSON(&out, rows))
+	check(t, json.Unmarshal([]byte(out.String()), &objects))
+	for i, got := range must(read(text)) {
+		if want, o := rows[i].Get("provider"), objects[i]; got.Get("provider") != want || o.Provider != want || o.Median != got.Median.V || o.P99 != nil {
+			t.Fatalf("%q came back as %q and %+v", want, got.Get("provider"), o)
+		}
+	}
+}
+
+func TestTable(t *testing.T) {
+	var got strings.Builder
+	check(t, results.WriteTable(&got, must(read(fixture()))))
+	if want := string(must(os.ReadFile("testdata/table.txt"))); got.String() != want {
+		t.Errorf("got\n%swant\n%s", got.String(), want)
+	}
+}
+
+func TestSelect(t *testing.T) {
+	rows := must(read(fixture()))
+	for text, want := range map[string]int{"benchmark=LAT": 3, "size=4k, 8": 4, "Size=1K:1G": 4, "status!=ok": 1, "window=": 3, "protocol=eager": 4} {
+		if got := must(results.Select(rows, must(results.ParseFilter(text)))); len(got) != want {
+			t.Errorf("%s: got %d rows, want %d", text, len(got), want)
+		}
+	}
+	for text, want := range map[string]string{"shm": "not a filter", "size=4M:1": "backwards", "size=big": "not a size", "prov=shm": "provider", "provider=ofi:tcp": `["shm"]`} {
+		filter, err := results.ParseFilter(text)
+		if err == nil {
+			_, err = results.Select(rows, filter)
+		}
+		wantError(t, err, want)
+	}
+}
+
+// Whatever is accepted can be written, and read again as the same number of rows.
+func FuzzReadCSV(f *testing.F) {
+	f.Add(fixture())
+	f.Add("title\nBenchmark;Metric;Unit;Mean;size_bytes;label\nlat;latency;us;1.234,5;4K;'=1\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		rows, err := read(text)
+		if err != nil {
+			return
+		}
+		check(t, results.WriteTable(new(strings.Builder), rows))
+		var out strings.Builder
+		if check(t, results.WriteJSON(&out, rows)); !json.Valid([]byte(out.String())) {
+			t.Fatalf("invalid JSON: %s", out.String())
+		}
+		if again, err := read(csvOf(rows)); err != nil || len(again) != len(rows) {
+			t.Fatalf("%d rows came back as %d (%v):\n%s", len(rows), len(again), err, csvOf(rows))
+		}
+	})
+}
+
+func BenchmarkReadCSV(b *testing.B) {
+	text := csvOf(synthetic.Labelled())
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		must(read(text))
+	}
+}
