@@ -176,7 +176,8 @@ type Group interface {
 	Addr() Addr
 	// AwaitReady sends probes to the group until each of the members has confirmed one over
 	// the reliable path: a join's event does not mean that the switches forward yet. Members
-	// confirm while their domain makes progress, and never see the probes.
+	// must have this endpoint in an address vector. They confirm while their domain makes
+	// progress, and never see the probes.
 	AwaitReady(members []Addr, timeout time.Duration) (Readiness, error)
 	// Close leaves the group.
 	Close() error

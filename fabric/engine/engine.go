@@ -1,15 +1,157 @@
 //go:build linux
 
-// Package engine is the native core.
+// Package engine is the native core: it turns a [transport.Transport] into a [fabric.Domain].
+//
+// A domain has one transport, and its endpoints are only numbers in the frames. One mutex
+// guards a domain and all its objects. Calls that open, close, insert or register always take
+// it; data calls take it unless the application has promised to serialize them and there is no
+// progress thread. Only a waiter, which may span domains, has a lock of its own, and that is
+// taken after a domain's.
 package engine
 
 import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
 	"fibench/fabric"
 	"fibench/fabric/transport"
+	"fibench/internal/poller"
 )
+
+const (
+	injectSize = 256
+	maxMessage = 1<<31 - 1
+)
+
+type domain struct {
+	mu     sync.Mutex
+	shared bool // data calls take mu
+	auto   bool // data progress is automatic
+	closed bool
+	// polled is how the progress thread learns that the application is making progress itself.
+	polled atomic.Bool
+
+	transport transport.Transport
+	maxEager  int
+	maxFrame  int
+	peers     []*peer
+	endpoints []*endpoint // by id
+	busyPeers []*peer     // those with a backlog
+
+	ops      opTable
+	receives *receive // the free list
+	arrivals arrivalPool
+
+	rdma       transport.RDMA // nil if the transport has none
+	rdmaLimits transport.RDMALimits
+	// Arguments of interface calls escape, so the data path keeps them here.
+	transfer transport.Transfer
+	scratch  [32]byte
+	bounce   bouncePool
+
+	regions     map[uint64]*region // those that peers know, by key
+	nextKey     uint64
+	cache       regionCache
+	allocations []*allocation // by address
+
+	datagrams datagramSide
+	jobs      []func() // control operations that have not run yet
+
+	// kick wakes whoever sleeps on the transport when the engine itself has work.
+	kick             poller.Event
+	sleepers, kicked bool
+	thread           *progressThread
+
+	info         fabric.Info
+	objects      int // open ones
+	nextEndpoint uint16
+}
 
 // Open opens a domain over the transport that dial makes for the engine's handler. A
 // provider's Open is one call of it.
 func Open(config fabric.Config, dial func(transport.Handler) (transport.Transport, error)) (fabric.Domain, error) {
-	return nil, fabric.ErrUnsupported
+	if config.Progress > fabric.Auto || config.ControlProgress > fabric.Auto || config.Threading > fabric.ThreadDomain {
+		return nil, fmt.Errorf("%w: unknown progress mode or threading level", fabric.ErrInvalid)
+	}
+	kick, err := poller.NewEvent()
+	if err != nil {
+		return nil, err
+	}
+	needsThread := config.Progress == fabric.Auto || config.ControlProgress == fabric.Auto
+	d := &domain{
+		shared:  needsThread || config.Threading == fabric.ThreadSafe,
+		auto:    config.Progress == fabric.Auto,
+		regions: map[uint64]*region{},
+		nextKey: rand.Uint64()>>2 | 1<<63, // far from the small keys that applications choose
+		kick:    kick,
+	}
+	d.cache.init()
+	if d.transport, err = dial((*handler)(d)); err != nil {
+		return nil, errors.Join(err, kick.Close())
+	}
+	limits := d.transport.Limits()
+	d.maxEager, d.maxFrame = limits.MaxEager, limits.MaxFrame
+	if d.rdma, _ = d.transport.(transport.RDMA); d.rdma != nil {
+		d.rdmaLimits = d.rdma.RDMALimits()
+		if d.rdmaLimits.MaxTransfer <= 0 {
+			d.rdmaLimits.MaxTransfer = maxMessage
+		}
+	}
+	d.datagrams.init(d.transport)
+	d.info = d.describe(config, limits)
+	if needsThread {
+		if err := d.startThread(config.ProgressCPUs); err != nil {
+			return nil, errors.Join(err, d.transport.Close(), kick.Close())
+		}
+	}
+	return d, nil
 }
+
+func (d *domain) lock() {
+	if d.shared {
+		d.mu.Lock()
+	}
+}
+
+func (d *domain) unlock() {
+	if d.shared {
+		d.mu.Unlock()
+	}
+}
+
+func (d *domain) has(c fabric.Caps) bool { return d.info.Caps&c == c }
+
+func (d *domain) Close() error {
+	d.mu.Lock()
+	if d.closed {
+		d.mu.Unlock()
+		return closedError("domain")
+	}
+	if open := d.objects + len(d.jobs); open > 0 {
+		d.mu.Unlock()
+		return fmt.Errorf("%w: close the domain's %d open objects first", fabric.ErrBusy, open)
+	}
+	d.drain() // peers may be waiting for acknowledgements
+	d.closed = true
+	if d.thread != nil {
+		d.thread.summon()
+		d.mu.Unlock()
+		d.thread.stop()
+		d.mu.Lock()
+	}
+	defer d.mu.Unlock()
+	return errors.Join(d.evictAll(), d.closeBounce(), d.freeAll(), d.transport.Close(), d.kick.Close())
+}
+
+func closedError(object string) error { return fmt.Errorf("the %s is %w", object, fabric.ErrClosed) }
+
+func foreignError(object string) error {
+	return fmt.Errorf("%w: the %s must be open and belong to this domain", fabric.ErrInvalid, object)
+}
+
+// again reports back-pressure, which is always returned bare. On the data path errors.Is costs
+// too much.
+func again(err error) bool { return err == fabric.ErrAgain } //nolint:errorlint // never wrapped

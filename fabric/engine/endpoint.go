@@ -1,0 +1,267 @@
+//go:build linux
+
+package engine
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/poller"
+)
+
+// closeTimeout bounds the wait for a device to let go of a closing endpoint's buffers.
+const closeTimeout = 10 * time.Second
+
+type endpoint struct {
+	domain              *domain
+	av                  *addressVector
+	id                  uint16
+	closed              bool
+	datagram, selective bool
+	directed            bool
+
+	sends, receives, reads, writes outlet
+	remoteReads, remoteWrites      *counter
+
+	// Both are indexed by lane.
+	posted     [2]receiveList
+	unexpected [2]arrivalList
+
+	eq     *eventQueue
+	groups int
+	bound  []*watched
+}
+
+// An outlet is where one class of operations is reported.
+type outlet struct {
+	queue   *queue
+	counter *counter // may be nil
+}
+
+// complete reports an operation, for which room was reserved if report is set.
+func (o *outlet) complete(entry fabric.Completion, report bool, err error, dropped int) {
+	if err != nil {
+		o.queue.pushFailure(entry, report, err, dropped)
+		o.counter.count(0, 1)
+		return
+	}
+	if report {
+		*o.queue.push() = entry
+	}
+	o.counter.count(1, 0)
+}
+
+func (e *endpoint) outletFor(o *op) *outlet {
+	switch {
+	case o.role == roleSend:
+		return &e.sends
+	case o.role == roleReceive:
+		return &e.receives
+	case o.role == roleRead || o.role == roleAtomic && o.atomicOp != fabric.Add:
+		return &e.reads
+	}
+	return &e.writes
+}
+
+func (e *endpoint) reports(flags fabric.Flags) bool { return !e.selective || flags&fabric.Report != 0 }
+
+func (d *domain) OpenEndpoint(config fabric.EndpointConfig) (fabric.Endpoint, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return nil, closedError("domain")
+	}
+	e := &endpoint{
+		domain:    d,
+		datagram:  config.Datagram,
+		selective: config.Selective,
+		directed:  d.has(fabric.CapDirectedRecv),
+	}
+	if err := e.bind(config); err != nil {
+		return nil, err
+	}
+	if config.Datagram {
+		if err := d.datagrams.open(); err != nil {
+			return nil, err
+		}
+		d.rouse()
+	}
+	if err := d.number(e); err != nil {
+		return nil, err
+	}
+	for _, w := range e.bound {
+		w.users++
+	}
+	e.av.users++
+	d.objects++
+	return e, nil
+}
+
+func (e *endpoint) bind(config fabric.EndpointConfig) error {
+	d := e.domain
+	if e.av, _ = config.AddressVector.(*addressVector); e.av == nil || e.av.domain != d || e.av.closed {
+		return foreignError("address vector")
+	}
+	sendCQ, _ := config.SendCQ.(*queue)
+	recvCQ, _ := config.RecvCQ.(*queue)
+	if sendCQ == nil || recvCQ == nil || !sendCQ.openOn(d) || !recvCQ.openOn(d) {
+		return foreignError("send and receive queues")
+	}
+	e.sends.queue, e.reads.queue, e.writes.queue, e.receives.queue = sendCQ, sendCQ, sendCQ, recvCQ
+	e.bound = []*watched{&sendCQ.watched, &recvCQ.watched}
+
+	c := config.Counters
+	if (c.RemoteRead != nil || c.RemoteWrite != nil) && !d.has(fabric.CapRMAEvents) {
+		return fmt.Errorf("%w: open the domain with CapRMAEvents to count remote accesses", fabric.ErrUnsupported)
+	}
+	for to, from := range map[**counter]fabric.Counter{
+		&e.sends.counter: c.Send, &e.receives.counter: c.Recv, &e.reads.counter: c.Read,
+		&e.writes.counter: c.Write, &e.remoteReads: c.RemoteRead, &e.remoteWrites: c.RemoteWrite,
+	} {
+		if from == nil {
+			continue
+		}
+		if *to, _ = from.(*counter); *to == nil || !(*to).openOn(d) {
+			return foreignError("counter")
+		}
+		e.bound = append(e.bound, &(*to).watched)
+	}
+	if config.EQ != nil {
+		var err error
+		if e.eq, err = d.eventQueue(config.EQ); err != nil {
+			return err
+		}
+		e.bound = append(e.bound, &e.eq.watched)
+	}
+	return nil
+}
+
+// number gives ids in rotation, so that traffic for a closed endpoint does not reach the next.
+func (d *domain) number(e *endpoint) error {
+	for range math.MaxUint16 + 1 {
+		e.id = d.nextEndpoint
+		d.nextEndpoint++
+		if int(e.id) == len(d.endpoints) {
+			d.endpoints = append(d.endpoints, nil)
+		}
+		if d.endpoints[e.id] == nil {
+			d.endpoints[e.id] = e
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: a domain has at most %d endpoints", fabric.ErrLimit, math.MaxUint16+1)
+}
+
+// endpointFor returns the open endpoint that a frame is for, or nil.
+func (d *domain) endpointFor(h transport.Header) *endpoint {
+	if id := int(destinationOf(h)); id < len(d.endpoints) {
+		return d.endpoints[id]
+	}
+	return nil
+}
+
+func (e *endpoint) Name() []byte {
+	e.domain.mu.Lock()
+	defer e.domain.mu.Unlock()
+	if e.domain.closed {
+		return nil
+	}
+	return makeName(e.id, e.domain.transport.Address())
+}
+
+func (e *endpoint) Protocol(kind fabric.Flags, size int, to fabric.Addr) fabric.Protocol {
+	d := e.domain
+	d.lock()
+	defer d.unlock()
+	var w ways
+	if target := e.av.lookup(to); target != nil {
+		w = target.peer.ways
+	}
+	native := map[fabric.Flags]string{fabric.OpWrite: w.write, fabric.OpRead: w.read, fabric.OpAtomic: w.atomic}
+	switch way, remote := native[kind]; {
+	case remote && way == "":
+		return fabric.Protocol{Name: "messages", Emulated: true}
+	case remote:
+		return fabric.Protocol{Name: way}
+	case e.datagram:
+		return fabric.Protocol{Name: "datagram"}
+	case size <= d.maxEager:
+		return fabric.Protocol{Name: "eager"}
+	case w.split:
+		return fabric.Protocol{Name: "rendezvous-split-" + w.get}
+	case w.get != "":
+		return fabric.Protocol{Name: "rendezvous-" + w.get}
+	}
+	return fabric.Protocol{Name: "rendezvous-stream"}
+}
+
+func (e *endpoint) Close() error {
+	d := e.domain
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if e.closed {
+		return closedError("endpoint")
+	}
+	if e.groups > 0 {
+		return fmt.Errorf("%w: close the endpoint's %d multicast groups first", fabric.ErrBusy, e.groups)
+	}
+	e.closed = true
+	d.endpoints[e.id] = nil
+	for lane := range e.posted {
+		for r := e.posted[lane].take(anyReceive); r != nil; r = e.posted[lane].take(anyReceive) {
+			if r.report {
+				e.receives.queue.room++
+			}
+			d.freeReceive(r)
+		}
+		e.unexpected[lane].drop(d, func(a *arrival) bool {
+			if kindOf(a.header) == frameOffer {
+				d.sendReply(a.peer, ack(idOf(a.header), statusGone))
+			}
+			return true
+		})
+	}
+	err := e.dropOps()
+	for _, w := range e.bound {
+		w.users--
+	}
+	e.av.users--
+	d.objects--
+	return err
+}
+
+func (e *endpoint) dropOps() error {
+	d := e.domain
+	for _, o := range d.ops.all {
+		if o.endpoint != e {
+			continue
+		}
+		if o.report {
+			e.outletFor(o).queue.room++
+		}
+		o.endpoint = nil
+		switch {
+		case o.role == roleReceive, o.role == roleSend && (o.split || o.end > 0):
+			d.sendReply(o.peer, ack(o.peerID, statusGone))
+		case o.role == roleSend:
+			d.sendReply(o.peer, transport.Header{A: o.header.A&^0xff | uint64(frameWithdraw), D: o.header.D})
+		case o.stage == stageRequest:
+			o.peer.credit += frameCost
+		}
+		d.abort(o, fabric.ErrClosed)
+	}
+	orphaned := func(o *op) bool { return o.inFlight > 0 && o.endpoint == nil }
+	for deadline := time.Now().Add(closeTimeout); d.ops.has(orphaned); {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%w: the endpoint is closed, but after %v the device still holds its buffers", fabric.ErrTimeout, closeTimeout)
+		}
+		if !d.progress() {
+			poller.Yield()
+		}
+	}
+	d.rouse()
+	return nil
+}

@@ -1,0 +1,217 @@
+//go:build linux
+
+package engine
+
+import (
+	"fmt"
+	"math/bits"
+	"sync/atomic"
+	"time"
+
+	"fibench/fabric"
+)
+
+const (
+	defaultQueueSize = 1024
+	maxQueueSize     = 1 << 20
+
+	// failed marks an entry whose error is the next in queue.failures.
+	failed fabric.Flags = 1 << 31
+	// maxSkips is how many reads in a row may do without progress because entries are waiting.
+	maxSkips = 16
+)
+
+type queue struct {
+	ring        []fabric.Completion // its length is a power of two
+	head, count int
+	room        int // the size, less the entries held and promised
+	skips       int
+	overrun     bool
+	watched
+
+	failures []failure
+	// creditors sent the remote-write entries that found no room. They are repaid once the queue
+	// is empty, which slows them down and loses nothing.
+	creditors []*peer
+	signalled atomic.Bool
+}
+
+type failure struct {
+	err     error
+	dropped int
+}
+
+func queueSize(config fabric.QueueConfig) (int, error) {
+	switch {
+	case config.Size < 0:
+		return 0, fmt.Errorf("%w: a queue's size cannot be negative", fabric.ErrInvalid)
+	case config.Size > maxQueueSize:
+		return 0, fmt.Errorf("%w: a queue holds at most %d entries, not %d", fabric.ErrLimit, maxQueueSize, config.Size)
+	case config.Size == 0:
+		return defaultQueueSize, nil
+	}
+	return config.Size, nil
+}
+
+func (d *domain) OpenCQ(config fabric.QueueConfig) (fabric.CQ, error) {
+	size, err := queueSize(config)
+	if err != nil {
+		return nil, err
+	}
+	q := &queue{ring: make([]fabric.Completion, 1<<bits.Len(uint(size-1))), room: size}
+	if err := q.open(d, "completion queue", config); err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+// push returns a new entry, for which room has been taken, for the caller to fill.
+func (q *queue) push() *fabric.Completion {
+	if q.count == len(q.ring) || q.observed || q.overrun {
+		return q.pushWithCare()
+	}
+	q.count++
+	return &q.ring[(q.head+q.count-1)&(len(q.ring)-1)]
+}
+
+func (q *queue) pushWithCare() *fabric.Completion {
+	if q.overrun {
+		return new(fabric.Completion)
+	}
+	if q.count == len(q.ring) {
+		ring := make([]fabric.Completion, 2*len(q.ring))
+		n := copy(ring, q.ring[q.head:])
+		copy(ring[n:], q.ring[:q.head])
+		q.ring, q.head = ring, 0
+	}
+	if q.count++; q.count == 1 {
+		q.raise()
+	}
+	return &q.ring[(q.head+q.count-1)&(len(q.ring)-1)]
+}
+
+func (q *queue) pushFailure(entry fabric.Completion, reserved bool, err error, dropped int) {
+	if !reserved {
+		// Room that is only promised can be borrowed: the ring grows.
+		if q.room <= 0 && q.count >= len(q.ring) {
+			q.overrun = true
+		}
+		q.room--
+	}
+	if !q.overrun {
+		entry.Flags |= failed
+		*q.push() = entry
+		q.failures = append(q.failures, failure{err, dropped})
+	}
+}
+
+// pushUnreserved adds a remote-write entry, and sees to the credit that its sender paid.
+func (q *queue) pushUnreserved(from *peer, entry fabric.Completion) {
+	*q.push() = entry
+	if q.room--; q.room >= 0 || q.overrun {
+		q.domain.repay(from, frameCost)
+		return
+	}
+	q.creditors = append(q.creditors, from)
+	q.domain.hold(from, frameCost)
+}
+
+func (q *queue) Read(buf []fabric.Completion) (int, error) {
+	d := q.domain
+	d.lock()
+	if q.closed {
+		d.unlock()
+		return 0, closedError(q.name)
+	}
+	if q.skips++; q.count < len(buf) || len(buf) == 0 || q.skips > maxSkips {
+		q.skips = 0
+		d.poll()
+	}
+	n, err := 0, fabric.ErrAgain
+	if q.count > 0 {
+		n, err = q.take(buf)
+	} else if q.overrun {
+		err = fabric.ErrOverrun
+	}
+	d.unlock()
+	return n, err
+}
+
+func (q *queue) take(buf []fabric.Completion) (int, error) {
+	mask := len(q.ring) - 1
+	if q.ring[q.head].Flags&failed != 0 {
+		return 0, fabric.ErrAvailable
+	}
+	n := 0
+	for ; n < min(len(buf), q.count); n++ {
+		// Field by field, because a wide load of what was just stored narrowly stalls.
+		from, to := &q.ring[(q.head+n)&mask], &buf[n]
+		if from.Flags&failed != 0 {
+			break
+		}
+		to.Context, to.Len, to.Tag, to.Flags, to.Source, to.Data = from.Context, from.Len, from.Tag, from.Flags, from.Source, from.Data
+	}
+	q.pop(n)
+	return n, nil
+}
+
+func (q *queue) pop(n int) {
+	q.head = (q.head + n) & (len(q.ring) - 1)
+	q.room += n
+	if q.count -= n; q.count == 0 && (q.observed || len(q.creditors) > 0) {
+		q.emptied()
+	}
+}
+
+func (q *queue) emptied() {
+	if !q.overrun {
+		q.lower()
+	}
+	for _, p := range q.creditors {
+		q.domain.release(p, frameCost)
+	}
+	q.creditors = q.creditors[:0]
+}
+
+func (q *queue) ReadFailure() (fabric.Failure, error) {
+	q.domain.lock()
+	defer q.domain.unlock()
+	if q.closed {
+		return fabric.Failure{}, closedError(q.name)
+	}
+	if q.count == 0 || q.ring[q.head].Flags&failed == 0 {
+		return fabric.Failure{}, fabric.ErrAgain
+	}
+	f := fabric.Failure{Completion: q.ring[q.head], Err: q.failures[0].err, Dropped: q.failures[0].dropped}
+	f.Flags &^= failed
+	q.failures = q.failures[1:]
+	q.pop(1)
+	return f, nil
+}
+
+func (q *queue) Wait(buf []fabric.Completion, timeout time.Duration) (n int, err error) {
+	waitErr := q.await(timeout, func() bool {
+		n, err = q.Read(buf)
+		return !again(err) || q.signalled.Load() && q.signalled.Swap(false)
+	})
+	if waitErr != nil {
+		return 0, waitErr
+	}
+	return n, err
+}
+
+func (q *queue) Signal() error {
+	if err := q.checkBlocks(); err != nil {
+		return err
+	}
+	q.signalled.Store(true)
+	q.waiter.wake()
+	return nil
+}
+
+func (q *queue) Close() error {
+	return q.close(func() {
+		q.count = 0
+		q.emptied()
+	})
+}

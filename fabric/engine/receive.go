@@ -1,0 +1,242 @@
+//go:build linux
+
+package engine
+
+import (
+	"fibench/fabric"
+	"fibench/fabric/transport"
+)
+
+// Untagged and tagged traffic are matched apart, each in a lane. Untagged traffic has tag 0.
+func laneOf(h transport.Header) int { return int(h.A / flagTagged & 1) }
+
+// A receive is a posted buffer that no message has matched.
+type receive struct {
+	next      *receive
+	tag, care uint64 // care has the bits of the tag that must agree
+	from      source
+	buf       []byte
+	context   uint64
+	region    *region
+	report    bool
+}
+
+func (r *receive) matches(tag uint64, from source) bool {
+	return (r.tag^tag)&r.care == 0 && (r.from == anySource || r.from == from)
+}
+
+func anyReceive(*receive) bool { return true }
+
+type receiveList struct{ head, tail *receive }
+
+func (l *receiveList) push(r *receive) {
+	if l.head == nil {
+		l.head = r
+	} else {
+		l.tail.next = r
+	}
+	l.tail = r
+}
+
+// take removes the oldest receive that is wanted, if any.
+func (l *receiveList) take(wanted func(*receive) bool) *receive {
+	var before *receive
+	for link := &l.head; *link != nil; link = &before.next {
+		r := *link
+		if wanted(r) {
+			if *link = r.next; l.tail == r {
+				l.tail = before
+			}
+			return r
+		}
+		before = r
+	}
+	return nil
+}
+
+// match is take for a message, without a call when the oldest receive fits.
+func (l *receiveList) match(tag uint64, from source) *receive {
+	if r := l.head; r != nil && r.matches(tag, from) {
+		l.head = r.next
+		return r
+	}
+	return l.take(func(r *receive) bool { return r.matches(tag, from) })
+}
+
+func (d *domain) freeReceive(r *receive) {
+	if r.region != nil {
+		r.region.uses--
+	}
+	r.buf, r.region, r.next = nil, nil, d.receives
+	d.receives = r
+}
+
+func (e *endpoint) Recv(m *fabric.Message) error {
+	e.domain.lock()
+	err := e.post(m)
+	e.domain.unlock()
+	return err
+}
+
+func (e *endpoint) post(m *fabric.Message) error {
+	d := e.domain
+	tagged := m.Flags&fabric.Tagged != 0
+	if e.closed {
+		return closedError("endpoint")
+	}
+	if tagged && e.datagram {
+		return errDatagramOnly
+	}
+	from := anySource
+	if e.directed && m.Peer != fabric.AnyAddr {
+		target := e.av.lookup(m.Peer)
+		if target == nil {
+			return unknownAddress(m.Peer)
+		}
+		from = target.source()
+	}
+	report := e.reports(m.Flags)
+	if report && e.receives.queue.room <= 0 {
+		return d.refuse()
+	}
+	var region *region
+	if m.Region != nil {
+		var err error
+		if region, err = d.regionFor(m.Region, m.Buf); err != nil {
+			return err
+		}
+		region.uses++
+	}
+	if report {
+		e.receives.queue.room--
+	}
+
+	r := d.receives
+	if r == nil {
+		r = new(receive)
+	}
+	d.receives = r.next
+	r.next, r.from, r.buf, r.context, r.region, r.report = nil, from, m.Buf, m.Context, region, report
+	r.tag, r.care = 0, 0
+	lane := 0
+	if tagged {
+		lane, r.tag, r.care = 1, m.Tag, ^m.Ignore
+	}
+	if e.unexpected[lane].head != nil && e.takeUnexpected(r, lane) {
+		return nil
+	}
+	if from != anySource && d.peers[from.peer()].err != nil {
+		e.failReceive(r, lane, d.peers[from.peer()].err)
+		return nil
+	}
+	e.posted[lane].push(r)
+	if d.auto && len(m.Buf) > d.maxEager {
+		d.thread.endLease()
+	}
+	return nil
+}
+
+// onMessage takes an eager message or an offer.
+func (d *domain) onMessage(p *peer, h transport.Header, payload []byte) {
+	eager := kindOf(h) == frameEager
+	e := d.endpointFor(h)
+	if e == nil || e.datagram {
+		if !eager || h.A&flagWantAck != 0 {
+			d.sendReply(p, ack(idOf(h), statusGone))
+		}
+		d.repay(p, costOf(h, payload))
+		return
+	}
+	if eager && h.A&flagWantAck != 0 {
+		d.sendReply(p, ack(idOf(h), statusOK))
+	}
+	lane := laneOf(h)
+	r := e.posted[lane].match(h.B, makeSource(p.id, sourceOf(h)))
+	switch {
+	case r == nil:
+		e.keepUnexpected(p, h, payload)
+	case eager:
+		e.deliver(r, p.id, h, payload)
+		d.repay(p, frameCost+len(payload))
+	default:
+		e.accept(r, p, h, payload)
+		d.repay(p, frameCost)
+	}
+}
+
+func costOf(h transport.Header, payload []byte) int {
+	if kindOf(h) == frameEager {
+		return frameCost + len(payload)
+	}
+	return frameCost
+}
+
+// deliver ends a receive with a whole message.
+func (e *endpoint) deliver(r *receive, from transport.Peer, h transport.Header, payload []byte) {
+	size := copy(r.buf, payload)
+	if size < len(payload) || !r.report {
+		var err error
+		if size < len(payload) {
+			err = fabric.ErrTruncated
+		}
+		e.endReceive(r, e.entryFor(r, from, h, size), err, len(payload)-size)
+		return
+	}
+	e.describeArrival(e.receives.queue.push(), r, from, h, size)
+	e.receives.counter.count(1, 0)
+	e.domain.freeReceive(r)
+}
+
+// describeArrival fills an entry in place: building one and copying it stalls the store buffer.
+func (e *endpoint) describeArrival(c *fabric.Completion, r *receive, from transport.Peer, h transport.Header, size int) {
+	flags := fabric.OpRecv
+	if h.A&flagTagged != 0 {
+		flags |= fabric.Tagged
+	}
+	if h.A&flagData != 0 {
+		flags |= fabric.RemoteData
+	}
+	c.Context, c.Len, c.Tag, c.Flags, c.Data = r.context, size, h.B, flags, dataOf(h)
+	c.Source = e.av.addressOf(makeSource(from, sourceOf(h)))
+}
+
+func (e *endpoint) entryFor(r *receive, from transport.Peer, h transport.Header, size int) (c fabric.Completion) {
+	e.describeArrival(&c, r, from, h, size)
+	return c
+}
+
+func (e *endpoint) endReceive(r *receive, entry fabric.Completion, err error, dropped int) {
+	e.receives.complete(entry, r.report, err, dropped)
+	e.domain.freeReceive(r)
+}
+
+func (e *endpoint) failReceive(r *receive, lane int, err error) {
+	entry := fabric.Completion{Context: r.context, Flags: fabric.OpRecv, Source: fabric.NoAddr}
+	if lane == 1 {
+		entry.Flags |= fabric.Tagged
+	}
+	e.endReceive(r, entry, err, 0)
+}
+
+func (e *endpoint) failReceives(err error, wanted func(*receive) bool) {
+	for lane := range e.posted {
+		for r := e.posted[lane].take(wanted); r != nil; r = e.posted[lane].take(wanted) {
+			e.failReceive(r, lane, err)
+		}
+	}
+}
+
+func (e *endpoint) Cancel(context uint64) error {
+	e.domain.lock()
+	defer e.domain.unlock()
+	if e.closed {
+		return closedError("endpoint")
+	}
+	for lane := range e.posted {
+		if r := e.posted[lane].take(func(r *receive) bool { return r.context == context }); r != nil {
+			e.failReceive(r, lane, fabric.ErrCanceled)
+			break
+		}
+	}
+	return nil
+}

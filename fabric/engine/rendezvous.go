@@ -1,0 +1,200 @@
+//go:build linux
+
+package engine
+
+import (
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/memory"
+)
+
+// A long message waits at its sender, which sends an offer. Once a receive matches, the receiver
+// picks one of three ways:
+//
+//   - get: it fetches the message natively, and acknowledges;
+//   - split: where CPUs do the copying, it asks the sender to put the second half while it gets
+//     the first, and each acknowledges its half;
+//   - frames: it asks the sender to stream the message.
+
+// offer sends the first frame of a rendezvous.
+func (d *domain) offer(o *op, h transport.Header) error {
+	var payload []byte
+	// If the buffer cannot be registered, it travels in frames.
+	if d.rdma != nil && d.beginLease(o, fabric.LocalSend) == nil {
+		handle := o.local.registration.Remote
+		payload = d.words(uint64(memory.Address(o.buf)), handle[0], handle[1])
+	}
+	h.A = h.A&^0xff | uint64(frameOffer)
+	h.C = uint64(len(o.buf))
+	return d.transport.Send(o.peer.id, h, payload)
+}
+
+// accept starts to fetch an offered message into a receive, and frees the receive.
+func (e *endpoint) accept(r *receive, p *peer, h transport.Header, payload []byte) {
+	d := e.domain
+	size := min(int(h.C), len(r.buf))
+	entry := e.entryFor(r, p.id, h, size)
+	o := d.ops.take(roleReceive, p)
+	if o == nil {
+		d.failPeer(p, errBroken)
+		e.endReceive(r, entry, errBroken, 0)
+		return
+	}
+	o.endpoint, o.report, o.entry, o.dropped = e, r.report, entry, int(h.C)-size
+	o.buf, o.end, o.peerID = r.buf[:size], size, idOf(h)
+	o.notify = h.A&flagWantAck != 0
+	o.given, r.region = r.region, nil
+	d.freeReceive(r)
+
+	switch {
+	case p.err != nil:
+		d.abort(o, p.err)
+	case size == 0:
+		d.enqueue(o, stageFinal)
+	case len(payload) == 0 || !d.prepareGet(o, windowIn(payload)):
+		d.enqueue(o, stageAsk)
+	case o.split:
+		// Asked at once, the sender copies while this side is still busy with earlier messages.
+		if o.stage = stageShare; !d.sendShare(o) {
+			d.enqueue(o, stageShare)
+		}
+	default:
+		d.enqueue(o, stageTransfer)
+	}
+}
+
+func (d *domain) prepareGet(o *op, w window) bool {
+	o.window = w
+	if !d.reaches(o) {
+		return false
+	}
+	if from := d.rdmaLimits.SplitFrom; from > 0 && len(o.buf) >= from && d.registersCheaply() {
+		o.split = d.beginLease(o, fabric.RemoteWrite) == nil
+		return true
+	}
+	return !d.rdmaLimits.NeedsLocal || d.beginLease(o, fabric.LocalRecv) == nil
+}
+
+func (d *domain) sendAsk(o *op) bool {
+	sent, ok := d.transmit(o, reply(frameAsk, o.peerID, uint64(o.id), uint64(len(o.buf))), nil)
+	if sent {
+		o.way = ""
+		o.park(stageReceiving)
+	}
+	return ok
+}
+
+// offered returns the send that a reply to an offer is for, if it still runs.
+func (d *domain) offered(p *peer, h transport.Header) *op {
+	o := d.ops.find(idOf(h), p)
+	if o == nil || o.role != roleSend || o.stage != stageAwaiting || o.split || o.buf == nil {
+		d.sendReply(p, ack(uint32(h.B), statusGone))
+		return nil
+	}
+	o.peerID = uint32(h.B)
+	return o
+}
+
+func (d *domain) onAsk(p *peer, h transport.Header) bool {
+	o := d.offered(p, h)
+	if o == nil {
+		return true
+	}
+	if h.C == 0 || h.C > uint64(len(o.buf)) {
+		return false
+	}
+	o.end = int(h.C)
+	p.ways.get, p.ways.split = "", false
+	d.enqueue(o, stageStream)
+	return true
+}
+
+func (d *domain) sendShare(o *op) bool {
+	// The halves meet at a page boundary, so that the two CPUs never write one line or pin one page.
+	const page = 4096
+	start := int(memory.Address(o.buf) % page)
+	half := max((start+len(o.buf)/2)&^(page-1)-start, 1)
+	handle := o.local.registration.Remote
+	payload := d.words(uint64(memory.Address(o.buf)), handle[0], handle[1], uint64(len(o.buf)))
+	sent, ok := d.transmit(o, reply(frameShare, o.peerID, uint64(o.id), uint64(half)), payload)
+	if sent {
+		o.end, o.awaitsAck = half, true
+		d.enqueue(o, stageTransfer)
+	}
+	return ok
+}
+
+func (d *domain) onShare(p *peer, h transport.Header, payload []byte) bool {
+	o := d.offered(p, h)
+	if o == nil {
+		return true
+	}
+	end := word(payload, 3)
+	if h.C >= end || end > uint64(len(o.buf)) {
+		return false
+	}
+	o.moved, o.end, o.window = int(h.C), int(end), windowIn(payload)
+	if !d.reaches(o) {
+		d.sendReply(p, ack(o.peerID, statusDeclined))
+		return true
+	}
+	o.split, o.awaitsAck = true, true
+	p.ways.get, p.ways.split = o.way, true
+	d.enqueue(o, stageTransfer)
+	return true
+}
+
+// onGot follows the receiver's get. It acknowledges only when it needs the sender's buffer no more,
+// which in a split is when the sender has agreed to its half.
+func (d *domain) onGot(o *op) {
+	switch {
+	case o.awaitsAck:
+		o.park(stageAwaiting)
+	case !o.split && o.end < len(o.buf) && o.err == nil:
+		o.end = len(o.buf)
+		d.enqueue(o, stageTransfer)
+	default:
+		d.enqueue(o, stageFinal)
+	}
+}
+
+// onShareEnded takes the other side's acknowledgement in a split.
+func (d *domain) onShareEnded(o *op, s status) {
+	o.awaitsAck = false
+	if s == statusDeclined && o.role == roleReceive {
+		o.split = false
+	} else {
+		o.fail(s.err())
+	}
+	switch {
+	case o.stage != stageAwaiting:
+	case o.role == roleReceive:
+		d.onGot(o)
+	default:
+		d.finish(o)
+	}
+}
+
+func (d *domain) rendezvousResult(o *op) (transport.Header, []byte) {
+	if o.err != nil {
+		return ack(o.peerID, statusGone), nil
+	}
+	var way []byte
+	if !o.split {
+		way = d.scratch[:copy(d.scratch[:windowSize], o.way)]
+	}
+	return ack(o.peerID, statusOK), way
+}
+
+// onWithdraw forgets an offer whose endpoint has closed.
+func (d *domain) onWithdraw(p *peer, h transport.Header) {
+	e := d.endpointFor(h)
+	if e == nil {
+		return
+	}
+	for i := range e.unexpected {
+		e.unexpected[i].drop(d, func(a *arrival) bool {
+			return a.peer == p && kindOf(a.header) == frameOffer && idOf(a.header) == idOf(h)
+		})
+	}
+}

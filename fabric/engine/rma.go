@@ -1,0 +1,202 @@
+//go:build linux
+
+package engine
+
+import (
+	"fmt"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+)
+
+// An access is what reads, writes and atomics have in common.
+type access struct {
+	peer    fabric.Addr
+	flags   fabric.Flags
+	key     *fabric.Key
+	offset  uint64
+	context uint64
+}
+
+func (e *endpoint) Write(r *fabric.RMA) error {
+	e.domain.lock()
+	err := e.postRMA(roleWrite, r)
+	e.domain.unlock()
+	return err
+}
+
+func (e *endpoint) Read(r *fabric.RMA) error {
+	e.domain.lock()
+	err := e.postRMA(roleRead, r)
+	e.domain.unlock()
+	return err
+}
+
+func (e *endpoint) Atomic(a *fabric.Atomic) error {
+	e.domain.lock()
+	err := e.postAtomic(a)
+	e.domain.unlock()
+	return err
+}
+
+func (e *endpoint) postRMA(kind role, r *fabric.RMA) error {
+	d := e.domain
+	buffered := kind == roleWrite && r.Flags&fabric.Buffered != 0
+	if buffered && len(r.Buf) > injectSize {
+		return tooLong(len(r.Buf), injectSize, "a buffered write")
+	}
+	if len(r.Buf) > maxMessage {
+		return tooLong(len(r.Buf), maxMessage, "a read or write")
+	}
+	a := access{r.Peer, r.Flags, &r.Key, r.Offset, r.Context}
+	o, err := e.newAccess(kind, &a, r.Buf, r.Region)
+	if err != nil {
+		return err
+	}
+	// A short write is copied sooner than registered.
+	if buffered || kind == roleWrite && d.rdmaLimits.NeedsLocal && o.given == nil && len(r.Buf) <= injectSize {
+		if !d.takeBounce(o) {
+			d.finish(o)
+			return d.refuse()
+		}
+	}
+	o.end = len(o.buf)
+	need := fabric.RemoteRead
+	o.entry.Flags = fabric.OpRead
+	if kind == roleWrite {
+		need, o.entry.Flags = fabric.RemoteWrite, fabric.OpWrite
+		if r.Flags&fabric.RemoteData != 0 {
+			o.header.A |= flagData
+			o.header.D |= uint64(r.Data)
+		}
+	}
+	e.startAccess(o, &a, len(o.buf), need)
+	return nil
+}
+
+func (e *endpoint) postAtomic(r *fabric.Atomic) error {
+	if r.Op > fabric.CompareSwap || r.Op != fabric.Add && r.Result == nil {
+		return fmt.Errorf("%w: an atomic needs a known Op, and a Result if it fetches", fabric.ErrInvalid)
+	}
+	a := access{r.Peer, r.Flags, &r.Key, r.Offset, r.Context}
+	o, err := e.newAccess(roleAtomic, &a, nil, nil)
+	if err != nil {
+		return err
+	}
+	o.entry.Flags = fabric.OpAtomic
+	o.atomicOp, o.operand, o.compare = r.Op, r.Operand, r.Compare
+	if r.Op != fabric.Add {
+		o.resultAt = r.Result
+	}
+	e.startAccess(o, &a, 8, atomicAccess(r.Op))
+	return nil
+}
+
+func atomicAccess(op fabric.AtomicOp) fabric.Access {
+	if op == fabric.Add {
+		return fabric.RemoteWrite
+	}
+	return fabric.Remote
+}
+
+func (e *endpoint) newAccess(kind role, a *access, buf []byte, given fabric.Region) (*op, error) {
+	target := e.av.lookup(a.peer)
+	switch {
+	case e.closed:
+		return nil, closedError("endpoint")
+	case e.datagram:
+		return nil, errDatagramOnly
+	case target == nil:
+		return nil, unknownAddress(a.peer)
+	case target.peer.err != nil:
+		return nil, target.peer.err
+	case target.peer.credit < frameCost || e.reports(a.flags) && e.sends.queue.room <= 0:
+		return nil, e.domain.refuse()
+	}
+	o, err := e.newOp(kind, target.peer, buf, given)
+	if err != nil {
+		return nil, err
+	}
+	o.entry.Context, o.entry.Source = a.context, fabric.NoAddr
+	o.header = transport.Header{A: route(0, target.endpoint, e.id), B: a.key.ID, C: a.offset, D: uint64(o.id) << 32}
+	return o, nil
+}
+
+// startAccess sends an op the native way if its key and the transport allow, and in frames if not.
+// Then the target judges it, also if the key says that it must fail.
+func (e *endpoint) startAccess(o *op, a *access, size int, need fabric.Access) {
+	d, p := e.domain, o.peer
+	e.adopt(o, e.reports(a.flags))
+	next := stageRequest
+	if d.goesNative(o, a, size, need) {
+		next = stageTransfer
+		o.notify = o.header.A&flagData != 0 || keyWantsNotices(a.key)
+		o.header.A |= uint64(frameNotice)
+		o.header.C = uint64(size)
+		if need&fabric.RemoteRead != 0 {
+			o.header.A |= flagRead
+		}
+	} else {
+		o.way = ""
+	}
+	if next == stageRequest || o.notify {
+		p.credit -= frameCost
+	}
+	switch o.role {
+	case roleWrite:
+		p.ways.write = o.way
+	case roleRead:
+		p.ways.read = o.way
+	default:
+		p.ways.atomic = o.way
+	}
+	d.enqueue(o, next)
+	d.launch(size)
+}
+
+func (d *domain) goesNative(o *op, a *access, size int, need fabric.Access) bool {
+	var ok bool
+	if o.window, ok = keyWindow(a.key, a.offset, size, need); !ok || size == 0 {
+		return false
+	}
+	if o.role == roleAtomic {
+		return o.window.address%8 == 0 && d.reaches(o)
+	}
+	if !d.reaches(o) {
+		return false
+	}
+	switch {
+	case !d.rdmaLimits.NeedsLocal:
+		return true
+	case o.bounce != nil:
+		return d.leaseBounce(o) == nil
+	case o.role == roleRead:
+		return d.beginLease(o, fabric.LocalRead) == nil
+	}
+	return d.beginLease(o, fabric.LocalWrite) == nil
+}
+
+// sendRequest sends the first frame of an emulated access.
+func (d *domain) sendRequest(o *op) (int, bool) {
+	h := o.header
+	kind, payload, next := frameWrite, o.buf, stageAwaiting
+	switch {
+	case o.role == roleAtomic:
+		kind, payload = frameAtomic, d.words(uint64(o.atomicOp), o.operand, o.compare)
+	case o.role == roleRead:
+		kind, payload = frameRead, d.words(uint64(len(o.buf)))
+		if len(o.buf) > 0 {
+			next = stageReceiving
+		}
+	case len(o.buf) > d.maxEager:
+		kind, payload, next = frameWriteStart, d.words(uint64(len(o.buf))), stageStream
+	}
+	h.A |= uint64(kind)
+	if sent, ok := d.transmit(o, h, payload); !sent {
+		return 0, ok
+	}
+	if o.stage = next; next != stageStream {
+		o.park(next)
+	}
+	return len(payload), true
+}

@@ -1,0 +1,155 @@
+//go:build linux
+
+package engine
+
+import (
+	"fmt"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+)
+
+const completionLevels = fabric.TransmitComplete | fabric.DeliveryComplete
+
+func (e *endpoint) Send(m *fabric.Message) error {
+	e.domain.lock()
+	err := e.send(m, m.Flags, e.reports(m.Flags))
+	e.domain.unlock()
+	return err
+}
+
+func (e *endpoint) Inject(m *fabric.Message) error {
+	e.domain.lock()
+	err := e.send(m, m.Flags|fabric.Buffered, false)
+	e.domain.unlock()
+	return err
+}
+
+func (e *endpoint) send(m *fabric.Message, flags fabric.Flags, report bool) error {
+	d := e.domain
+	size := len(m.Buf)
+	if size > injectSize && flags&fabric.Buffered != 0 {
+		return tooLong(size, injectSize, "an injected message")
+	}
+	target := e.av.lookup(m.Peer)
+	if target == nil || e.closed || e.datagram || flags&fabric.Multicast != 0 {
+		return e.sendUnreliably(m, flags, report)
+	}
+	p := target.peer
+	if p.err != nil {
+		return p.err
+	}
+	cost := frameCost
+	if size <= d.maxEager {
+		cost += size
+	}
+	if p.credit < cost || report && e.sends.queue.room <= 0 {
+		return d.refuse()
+	}
+	h := transport.Header{A: route(frameEager, target.endpoint, e.id)}
+	if flags&fabric.Tagged != 0 {
+		h.A |= flagTagged
+		h.B = m.Tag
+	}
+	if flags&fabric.RemoteData != 0 {
+		h.A |= flagData
+		h.D = uint64(m.Data)
+	}
+	if size > d.maxEager || flags&completionLevels != 0 {
+		return e.sendTracked(m, p, h, report, cost)
+	}
+	if err := d.transport.Send(p.id, h, m.Buf); err != nil {
+		return d.refused(err)
+	}
+	p.credit -= cost
+	e.sent(m, report)
+	return nil
+}
+
+// sent reports a send that ended within its post.
+func (e *endpoint) sent(m *fabric.Message, report bool) {
+	if report {
+		e.sends.queue.room--
+		*e.sends.queue.push() = sendEntry(m)
+	}
+	e.sends.counter.count(1, 0)
+}
+
+func sendEntry(m *fabric.Message) fabric.Completion {
+	return fabric.Completion{Context: m.Context, Flags: fabric.OpSend | m.Flags&fabric.Tagged, Source: fabric.NoAddr}
+}
+
+// sendTracked posts a send that ends only when the peer has answered. The first frame is never
+// queued, which keeps messages in order.
+func (e *endpoint) sendTracked(m *fabric.Message, p *peer, h transport.Header, report bool, cost int) error {
+	d := e.domain
+	if len(m.Buf) > maxMessage {
+		return tooLong(len(m.Buf), maxMessage, "a message")
+	}
+	o, err := e.newOp(roleSend, p, m.Buf, m.Region)
+	if err != nil {
+		return err
+	}
+	o.stage, o.entry = stageAwaiting, sendEntry(m)
+	h.D |= uint64(o.id) << 32
+	o.header = h
+	if len(m.Buf) > d.maxEager {
+		if o.awaitsAck = m.Flags&completionLevels != 0; o.awaitsAck {
+			h.A |= flagWantAck
+		}
+		err = d.offer(o, h)
+	} else {
+		h.A |= flagWantAck
+		o.buf = nil
+		err = d.transport.Send(p.id, h, m.Buf)
+	}
+	if err != nil {
+		d.finish(o)
+		return d.refused(err)
+	}
+	p.credit -= cost
+	e.adopt(o, report)
+	if d.auto && len(m.Buf) > d.maxEager {
+		d.thread.endLease()
+	}
+	return nil
+}
+
+// newOp makes an op for a post. Until adopt, finishing it reports nothing.
+func (e *endpoint) newOp(r role, p *peer, buf []byte, given fabric.Region) (*op, error) {
+	d := e.domain
+	region, err := d.regionFor(given, buf)
+	if err != nil {
+		return nil, err
+	}
+	if d.ops.used >= maxPosted {
+		return nil, d.refuse()
+	}
+	o := d.ops.take(r, p)
+	if o.buf, o.given = buf, region; region != nil {
+		region.uses++
+	}
+	return o, nil
+}
+
+func (e *endpoint) adopt(o *op, report bool) {
+	if o.endpoint, o.report = e, report; report {
+		e.sends.queue.room--
+	}
+}
+
+// refused passes on the transport's answer to a post.
+func (d *domain) refused(err error) error {
+	if again(err) {
+		return d.refuse()
+	}
+	return err
+}
+
+func tooLong(size, limit int, what string) error {
+	return fmt.Errorf("%w: %s has at most %d bytes, not %d", fabric.ErrLimit, what, limit, size)
+}
+
+func unknownAddress(a fabric.Addr) error {
+	return fmt.Errorf("%w: address %d is not in the endpoint's address vector", fabric.ErrInvalid, a)
+}

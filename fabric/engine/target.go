@@ -1,0 +1,156 @@
+//go:build linux
+
+package engine
+
+import (
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/memory"
+)
+
+// This file is the target's side of remote access. Each request has paid frameCost.
+
+// expose returns the memory that an emulated access names, if it may have it.
+func (d *domain) expose(h transport.Header, size uint64, need fabric.Access) (*region, []byte, status) {
+	if e := d.endpointFor(h); e == nil || e.datagram {
+		return nil, nil, statusGone
+	}
+	r := d.regions[h.B]
+	if r == nil || r.access&need != need || !within(h.C, size, uint64(len(r.buf))) {
+		return nil, nil, statusDenied
+	}
+	return r, r.buf[h.C:][:size], statusOK
+}
+
+func within(offset, size, length uint64) bool { return offset <= length && size <= length-offset }
+
+func (d *domain) deny(p *peer, h transport.Header, s status) {
+	d.sendReply(p, ack(idOf(h), s))
+	d.repay(p, frameCost)
+}
+
+// accessed tells the application of a remote access that succeeded, as far as it asked to know.
+func (d *domain) accessed(p *peer, h transport.Header, size int, read bool) {
+	e := d.endpointFor(h)
+	switch {
+	case e == nil:
+	case read:
+		e.remoteReads.count(1, 0)
+	default:
+		e.remoteWrites.count(1, 0)
+		if h.A&flagData != 0 {
+			e.receives.queue.pushUnreserved(p, fabric.Completion{
+				Len:    size,
+				Flags:  fabric.OpRemoteWrite | fabric.RemoteData,
+				Source: e.av.addressOf(makeSource(p.id, sourceOf(h))),
+				Data:   dataOf(h),
+			})
+			return
+		}
+	}
+	d.repay(p, frameCost)
+}
+
+func (d *domain) onWrite(p *peer, h transport.Header, payload []byte) {
+	_, buf, s := d.expose(h, uint64(len(payload)), fabric.RemoteWrite)
+	if s != statusOK {
+		d.deny(p, h, s)
+		return
+	}
+	copy(buf, payload)
+	d.sendReply(p, ack(idOf(h), statusOK))
+	d.accessed(p, h, len(buf), false)
+}
+
+// An incomingWrite is an emulated write of several frames. A peer sends one at a time.
+type incomingWrite struct {
+	header transport.Header
+	region *region // nil if there is none
+	buf    []byte
+	moved  int
+}
+
+func (w *incomingWrite) expects(h transport.Header, size int) bool {
+	return w.region != nil && idOf(h) == idOf(w.header) && h.C == uint64(w.moved) && size <= len(w.buf)-w.moved
+}
+
+func (w *incomingWrite) landing(h transport.Header, size int) []byte {
+	if !w.expects(h, size) || w.region.opens == 0 {
+		return nil
+	}
+	return w.buf[w.moved:][:size]
+}
+
+func (d *domain) onWriteStart(p *peer, h transport.Header, size uint64) {
+	if p.write.region != nil { // its endpoint closed part-way
+		d.repay(p, frameCost)
+	}
+	r, buf, s := d.expose(h, size, fabric.RemoteWrite)
+	p.write = incomingWrite{header: h, region: r, buf: buf}
+	if s != statusOK {
+		d.deny(p, h, s)
+	}
+}
+
+func (d *domain) onWriteData(p *peer, h transport.Header, size int) {
+	w := &p.write
+	if !w.expects(h, size) {
+		return
+	}
+	switch w.moved += size; {
+	case w.region.opens == 0:
+		d.deny(p, w.header, statusDenied)
+	case w.moved == len(w.buf):
+		d.sendReply(p, ack(idOf(h), statusOK))
+		d.accessed(p, w.header, len(w.buf), false)
+	default:
+		return
+	}
+	*w = incomingWrite{}
+}
+
+func (d *domain) onRead(p *peer, h transport.Header, size uint64) {
+	r, buf, s := d.expose(h, size, fabric.RemoteRead)
+	if s != statusOK {
+		d.deny(p, h, s)
+		return
+	}
+	if size == 0 {
+		d.sendReply(p, ack(idOf(h), statusOK))
+		d.accessed(p, h, 0, true)
+		return
+	}
+	o := d.ops.take(roleServe, p)
+	if o == nil {
+		d.failPeer(p, errBroken)
+		return
+	}
+	o.source, o.buf, o.end, o.peerID, o.header = r, buf, len(buf), idOf(h), h
+	d.enqueue(o, stageStream)
+	d.hold(p, frameCost)
+}
+
+func (d *domain) served(o *op) {
+	if e := d.endpointFor(o.header); e != nil {
+		e.remoteReads.count(1, 0)
+	}
+	d.finish(o)
+}
+
+func (d *domain) onAtomic(p *peer, h transport.Header, payload []byte) {
+	op := fabric.AtomicOp(word(payload, 0))
+	_, buf, s := d.expose(h, 8, atomicAccess(op))
+	if s == statusOK && (memory.Address(buf)%8 != 0 || op > fabric.CompareSwap) {
+		s = statusDenied
+	}
+	if s != statusOK {
+		d.deny(p, h, s)
+		return
+	}
+	old := memory.Apply(buf, op, word(payload, 1), word(payload, 2))
+	if op == fabric.Add {
+		old = 0 // the peer may lack the right to read
+	}
+	d.sendReply(p, reply(frameAck, idOf(h), old, uint64(statusOK)))
+	d.accessed(p, h, 8, op != fabric.Add)
+}

@@ -1,0 +1,99 @@
+//go:build linux
+
+package engine
+
+import "fibench/fabric/transport"
+
+// describeTransfer fills the domain's descriptor with the next native transfer of an op.
+func (d *domain) describeTransfer(o *op) *transport.Transfer {
+	t := &d.transfer
+	*t = transport.Transfer{
+		Peer:    o.peer.id,
+		Token:   o.id,
+		Address: o.window.address + uint64(o.moved),
+		Remote:  o.window.handle,
+		Local:   o.local.registration,
+	}
+	switch o.role {
+	case roleAtomic:
+		t.Verb, t.Op, t.Operand, t.Compare, t.Result = transport.Atomic, o.atomicOp, o.operand, o.compare, &o.result
+		return t
+	case roleRead, roleReceive:
+		t.Verb = transport.Get
+	}
+	t.Buf = o.buf[o.moved:][:min(o.end-o.moved, d.rdmaLimits.MaxTransfer)]
+	return t
+}
+
+// reaches reports whether the transport would carry an op natively, and notes how.
+func (d *domain) reaches(o *op) bool {
+	if d.rdma == nil {
+		return false
+	}
+	way, ok := d.rdma.Reaches(d.describeTransfer(o))
+	if ok {
+		o.way = way
+	}
+	return ok
+}
+
+// noticeRides reports whether the transport sends an op's notice along with its one put.
+func (d *domain) noticeRides(o *op) bool {
+	return o.notify && o.role == roleWrite && d.rdmaLimits.Notices && len(o.buf) <= d.rdmaLimits.MaxTransfer
+}
+
+func (d *domain) startTransfer(o *op) (int, bool) {
+	size := 0
+	if o.err == nil {
+		t := d.describeTransfer(o)
+		if d.noticeRides(o) {
+			t.Notify, t.Notice = true, o.header
+		}
+		size = len(t.Buf)
+		ended, err := d.rdma.Start(t)
+		t.Buf = nil // or it would keep the application's memory alive
+		if !ended && again(err) {
+			return 0, false
+		}
+		if !ended && err == nil {
+			o.inFlight++
+		}
+		o.fail(err)
+		o.moved += size
+	}
+	if o.moved < o.end && o.err == nil {
+		return size, true
+	}
+	if o.inFlight > 0 {
+		o.park(stageSettling)
+	} else {
+		d.transferred(o)
+	}
+	return size, true
+}
+
+// resume carries on after one of an op's transfers has ended.
+func (d *domain) resume(o *op) {
+	if o.stage == stageSettling && o.inFlight == 0 {
+		d.transferred(o)
+	}
+}
+
+// transferred follows the last of an op's native transfers.
+func (d *domain) transferred(o *op) {
+	switch {
+	case o.peer.err != nil || o.endpoint == nil:
+		d.finish(o)
+	case o.role == roleReceive:
+		d.onGot(o)
+	case o.role == roleSend:
+		d.enqueue(o, stageFinal)
+	case o.notify && o.err != nil:
+		o.peer.credit += frameCost // the notice is never sent
+		d.finish(o)
+	case o.notify && !d.noticeRides(o):
+		d.enqueue(o, stageFinal)
+	default:
+		d.finish(o)
+	}
+}

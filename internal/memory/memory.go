@@ -1,0 +1,40 @@
+// Package memory treats byte slices as addresses and words.
+package memory
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"fibench/fabric"
+)
+
+// Address returns where buf begins. Heap memory never moves, and a slice that has been passed
+// through an interface is not on a stack.
+func Address(buf []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(buf))) }
+
+// Contains reports whether inner lies within outer.
+func Contains(outer, inner []byte) bool {
+	offset := Address(inner) - Address(outer)
+	return offset <= uintptr(len(outer)) && uintptr(len(inner)) <= uintptr(len(outer))-offset
+}
+
+// Overlaps reports whether two slices share a byte.
+func Overlaps(a, b []byte) bool {
+	return Address(a) < Address(b)+uintptr(len(b)) && Address(b) < Address(a)+uintptr(len(a))
+}
+
+// Apply does an atomic operation on the aligned word at the start of buf, and returns its old value.
+func Apply(buf []byte, op fabric.AtomicOp, operand, compare uint64) uint64 {
+	word := (*atomic.Uint64)(unsafe.Pointer(&buf[:8][0]))
+	switch op {
+	case fabric.Swap:
+		return word.Swap(operand)
+	case fabric.CompareSwap:
+		for {
+			if old := word.Load(); old != compare || word.CompareAndSwap(old, operand) {
+				return old
+			}
+		}
+	}
+	return word.Add(operand) - operand
+}
