@@ -1,0 +1,100 @@
+//go:build linux
+
+package shm
+
+import (
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+)
+
+// layoutVersion changes with anything in this file.
+const layoutVersion = 1
+
+const (
+	lineSize = 64
+	// Fields with different writers are two lines apart, because CPUs fetch lines in pairs.
+	apart = 2 * lineSize
+
+	slotCount  = 512
+	spillSize  = 512 << 10
+	maxRegions = 1 << 17
+)
+
+// A board is what a domain shows all its peers.
+type board struct {
+	// sleeps is set by the owner before it first arms, and stays set.
+	sleeps atomic.Uint32
+	// armed is set by the owner, and cleared by the one peer that then rings its bell.
+	armed atomic.Uint32
+	_     [apart - 8]byte
+	// The owner writes an entry's generation: odd while it is registered.
+	generations [maxRegions]atomic.Uint32
+}
+
+// A ring carries frames one way between two domains.
+type ring struct {
+	// The receiver writes how much it has consumed, bytes first.
+	slotsDone, spillDone uint64
+	_                    [apart - 16]byte
+	// The sender sets wantsRoom when it is full, and the receiver clears it.
+	wantsRoom atomic.Uint32
+	_         [apart - 4]byte
+	// The sender writes here the handle of the receiver's region that it is using, or 0.
+	using uint64
+	_     [4096 - 2*apart - 8]byte
+
+	slots [slotCount]slot
+	// Payloads that do not fit their slots, in the same order. Each starts on a line and never
+	// wraps.
+	spill [spillSize]byte
+}
+
+// A slot is a frame in one line. The sender writes it all, and the stamp last.
+type slot struct {
+	stamp uint64 // the frame's number from 1, modulo 2^32; stampLong; and the payload's size
+	a, b  uint64
+	// rest is the payload, after the header's C and D if stampLong is set.
+	rest [shortInline]byte
+}
+
+const (
+	stampLong      = 1 << 32
+	stampSizeShift = 33
+
+	shortInline = lineSize - 24
+	longInline  = shortInline - 16
+)
+
+var (
+	_ = [1]int{}[unsafe.Sizeof(slot{})-lineSize]
+	_ = [1]int{}[unsafe.Offsetof(ring{}.slots)-4096]
+	_ = [1]int{}[unsafe.Offsetof(board{}.generations)-apart]
+)
+
+const (
+	boardSize = int(unsafe.Sizeof(board{}))
+	ringSize  = int(unsafe.Sizeof(ring{}))
+)
+
+func boardIn(mapping []byte) *board { return (*board)(unsafe.Pointer(&mapping[:boardSize][0])) }
+func ringIn(mapping []byte) *ring   { return (*ring)(unsafe.Pointer(&mapping[:ringSize][0])) }
+
+// publish is a store that no earlier load or store can follow. On amd64 every store is that, and
+// an atomic one would stall until the other CPU had given up the line.
+func publish(word *uint64, value uint64) {
+	if runtime.GOARCH == "amd64" {
+		*word = value
+	} else {
+		atomic.StoreUint64(word, value)
+	}
+}
+
+// placeSpill returns the positions between which a payload lies, given where the last one ended.
+func placeSpill(position uint64, size int) (start, end uint64) {
+	length := uint64(size+lineSize-1) &^ (lineSize - 1)
+	if left := spillSize - position%spillSize; length > left {
+		position += left
+	}
+	return position, position + length
+}

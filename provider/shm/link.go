@@ -1,0 +1,225 @@
+//go:build linux
+
+package shm
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/internal/memory"
+	"fibench/internal/poller"
+)
+
+const (
+	network = "unixpacket"
+	// handshakeTimeout is reached only if the peer is stopped: a goroutine answers, not its application.
+	handshakeTimeout = 10 * time.Second
+)
+
+func (id identity) socket() *net.UnixAddr {
+	return &net.UnixAddr{Net: network, Name: "@fibench-shm-" + hex.EncodeToString(id[:])}
+}
+
+// A link is a ring, and what its end needs of the domain at the other end. The socket stays open
+// only so that its closing tells of that domain's end.
+type link struct {
+	board *board
+	bell  poller.Event // -1 until the hello
+	id    identity
+	pid   int // 0 if CMA cannot reach it
+
+	ring, shown, arena segment
+	socket             *net.UnixConn
+	gone               atomic.Bool
+}
+
+// ended may be asked of a nil link.
+func (l *link) ended() bool { return l != nil && l.gone.Load() }
+
+func (l *link) wake() {
+	if l.board.armed.Load() != 0 && l.board.armed.Swap(0) != 0 {
+		l.bell.Signal()
+	}
+}
+
+func (l *link) close() (err error) {
+	_ = l.socket.Close() // the node or the watcher may have closed it
+	if l.bell >= 0 {
+		err = l.bell.Close()
+	}
+	return errors.Join(err, l.ring.close(), l.shown.close(), l.arena.close())
+}
+
+// A hello is the one packet that each end sends, with descriptors for its bell, board and arena.
+// The dialler adds the ring.
+type hello struct {
+	Version uint64
+	ID      identity
+	// Probe is where the sender keeps its ID, for CMA to be tried on, or 0.
+	Probe uint64
+}
+
+func (n *node) dial(id identity) (*link, error) {
+	socket, err := n.dialSocket(id)
+	if err != nil {
+		return nil, err
+	}
+	l := &link{socket: socket, bell: -1}
+	pid, err := n.begin(socket)
+	if err == nil {
+		err = l.ring.create(ringSize)
+	}
+	if err == nil {
+		err = n.sendHello(l, int(l.ring.file.Fd()))
+	}
+	if err == nil {
+		err = n.readHello(l, pid, &l.shown, &l.arena)
+	}
+	if err = errors.Join(err, l.ring.closeFile()); err != nil {
+		n.forget(socket)
+		return nil, errors.Join(err, l.close())
+	}
+	n.goroutines.Go(func() { n.watch(l) })
+	return l, nil
+}
+
+func (n *node) dialSocket(id identity) (*net.UnixConn, error) {
+	for deadline := time.Now().Add(handshakeTimeout); ; time.Sleep(time.Millisecond) {
+		socket, err := net.DialUnix(network, nil, id.socket())
+		if !errors.Is(err, unix.EAGAIN) || time.Now().After(deadline) { // EAGAIN is a full backlog
+			return socket, err
+		}
+	}
+}
+
+func (n *node) accept() {
+	for {
+		socket, err := n.listener.AcceptUnix()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil: // out of descriptors, for now
+			time.Sleep(10 * time.Millisecond)
+		default:
+			n.goroutines.Go(func() { n.answer(socket) })
+		}
+	}
+}
+
+// answer lists the link before it replies, so the node knows of every peer that can reach it.
+func (n *node) answer(socket *net.UnixConn) {
+	l := &link{socket: socket, bell: -1}
+	pid, err := n.begin(socket)
+	if err == nil {
+		err = n.readHello(l, pid, &l.shown, &l.arena, &l.ring)
+	}
+	if err == nil {
+		err = errors.Join(l.ring.mapAtLeast(ringSize), l.ring.closeFile(), l.arena.closeFile())
+	}
+	if err != nil { // a stranger, or a peer that will report it
+		n.forget(socket)
+		_ = l.close()
+		return
+	}
+	n.mu.Lock()
+	n.accepted = append(n.accepted, l)
+	n.mu.Unlock()
+	n.announce()
+	_ = n.sendHello(l) // if this fails the socket is broken, and watch finds that out
+	n.watch(l)
+}
+
+// begin checks that the other end is this user's, and returns its process id.
+func (n *node) begin(socket *net.UnixConn) (pid int, err error) {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	var credentials *unix.Ucred
+	controlErr := raw.Control(func(fd uintptr) {
+		credentials, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
+	if err = errors.Join(controlErr, err); err != nil {
+		return 0, err
+	}
+	if int(credentials.Uid) != os.Geteuid() {
+		return 0, fmt.Errorf("the socket belongs to user %d", credentials.Uid)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.closed {
+		return 0, net.ErrClosed
+	}
+	n.sockets[socket] = true
+	return int(credentials.Pid), socket.SetDeadline(time.Now().Add(handshakeTimeout))
+}
+
+func (n *node) forget(socket *net.UnixConn) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.sockets, socket)
+}
+
+func (n *node) sendHello(l *link, more ...int) error {
+	h := hello{Version: layoutVersion, ID: n.id}
+	if n.cma {
+		h.Probe = uint64(memory.Address(n.id[:]))
+	}
+	packet, err := binary.Append(nil, binary.NativeEndian, h)
+	if err != nil {
+		return err
+	}
+	fds := append([]int{int(n.bell), int(n.shown.file.Fd()), int(n.arena.file.Fd())}, more...)
+	_, _, err = l.socket.WriteMsgUnix(packet, unix.UnixRights(fds...), nil)
+	return err
+}
+
+// readHello gives the descriptors after the bell to the segments.
+func (n *node) readHello(l *link, pid int, segments ...*segment) error {
+	var h hello
+	packet, control := make([]byte, binary.Size(h)), make([]byte, unix.CmsgSpace(4*(1+len(segments))))
+	size, controlSize, _, _, err := l.socket.ReadMsgUnix(packet, control)
+	if err != nil {
+		return err
+	}
+	var fds []int
+	if messages, _ := unix.ParseSocketControlMessage(control[:controlSize]); len(messages) == 1 {
+		fds, _ = unix.ParseUnixRights(&messages[0])
+	}
+	if _, err := binary.Decode(packet[:size], binary.NativeEndian, &h); err != nil || h.Version != layoutVersion || len(fds) != 1+len(segments) {
+		for _, fd := range fds {
+			_ = unix.Close(fd)
+		}
+		return errors.New("the handshake failed; run the same version at both ends, and check ulimit -n")
+	}
+	l.id, l.bell = h.ID, poller.Event(fds[0])
+	for i, s := range segments {
+		s.file = os.NewFile(uintptr(fds[1+i]), "shared memory")
+	}
+	if err := errors.Join(l.shown.mapAtLeast(boardSize), l.shown.closeFile()); err != nil {
+		return err
+	}
+	l.board = boardIn(l.shown.bytes)
+	if n.cma && h.Probe != 0 && probeCMA(pid, h.Probe, h.ID) == nil {
+		l.pid = pid
+	}
+	return nil
+}
+
+// watch returns when either end has closed the socket.
+func (n *node) watch(l *link) {
+	if l.socket.SetDeadline(time.Time{}) == nil {
+		_, _ = l.socket.Read(make([]byte, 1)) // nothing more is ever sent
+	}
+	l.gone.Store(true)
+	n.forget(l.socket)
+	n.announce()
+}

@@ -1,0 +1,221 @@
+//go:build linux
+
+package shm
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/poller"
+)
+
+const (
+	maxEager = 16 << 10
+	maxFrame = 32 << 10
+
+	// settleTime is far longer than any store stays in a CPU's buffer.
+	settleTime = 200 * time.Microsecond
+)
+
+// An identity names a domain, and its socket.
+type identity [16]byte
+
+// A node is a domain's transport.
+type node struct {
+	handler transport.Handler
+	readers []*reader
+	peers   []*peer
+	news    atomic.Bool   // links have come or gone
+	fence   atomic.Uint32 // adding to it orders a publish before the loads that follow
+
+	id      identity
+	byID    map[identity]transport.Peer
+	shown   segment // holds board
+	board   *board
+	bell    poller.Event
+	cma     bool
+	regions regionTable
+	arena   arena
+
+	// Goroutines accept links and watch for their end, so neither needs the application.
+	listener   *net.UnixListener
+	goroutines sync.WaitGroup
+	mu         sync.Mutex
+	accepted   []*link // not yet adopted
+	sockets    map[*net.UnixConn]bool
+	closed     bool
+}
+
+// A peer has a link each way, made by the side that sends on it.
+type peer struct {
+	out writer
+	in  *reader
+	id  identity
+	err error // why it is gone
+	// reported is set once the engine has been told so.
+	reported bool
+}
+
+func openNode(h transport.Handler, cma bool) (_ *node, err error) {
+	n := &node{handler: h, cma: cma, byID: map[identity]transport.Peer{}, sockets: map[*net.UnixConn]bool{}}
+	_, _ = rand.Read(n.id[:]) // never fails
+	if n.bell, err = poller.NewEvent(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, n.Close())
+		}
+	}()
+	if err = n.shown.create(boardSize); err != nil {
+		return nil, err
+	}
+	n.board = boardIn(n.shown.bytes)
+	if err = n.arena.create(); err != nil {
+		return nil, err
+	}
+	if cma {
+		permitCMA()
+	}
+	if n.listener, err = net.ListenUnix(network, n.id.socket()); err != nil {
+		return nil, err
+	}
+	n.goroutines.Go(n.accept)
+	return n, nil
+}
+
+func (n *node) Limits() transport.Limits {
+	return transport.Limits{MaxEager: maxEager, MaxFrame: maxFrame, Thresholds: []int{shortInline, maxFramedAccess}}
+}
+
+func (n *node) Address() []byte { return slices.Clone(n.id[:]) }
+
+func (n *node) Resolve(address []byte) (transport.Peer, error) {
+	if len(address) != len(n.id) {
+		return 0, fmt.Errorf("%w: not an address of the shm provider; use the same provider at both ends", fabric.ErrInvalid)
+	}
+	return n.number(identity(address)), nil
+}
+
+func (n *node) number(id identity) transport.Peer {
+	number, known := n.byID[id]
+	if !known {
+		number = transport.Peer(len(n.peers))
+		n.peers, n.byID[id] = append(n.peers, &peer{id: id}), number
+	}
+	return number
+}
+
+func (n *node) FD() int { return int(n.bell) }
+
+func (n *node) Arm() bool {
+	if n.board.sleeps.Load() == 0 {
+		// Peers have been publishing without a fence. Let what they have stored become visible.
+		n.board.sleeps.Store(1)
+		time.Sleep(settleTime)
+	}
+	n.bell.Clear()
+	n.board.armed.Store(1)
+	return true
+}
+
+// announce brings Progress to takeNews. Any goroutine may call it.
+func (n *node) announce() {
+	n.news.Store(true)
+	n.bell.Signal()
+}
+
+// connect makes sure of the link to a peer.
+func (n *node) connect(p *peer) error {
+	if p.out.link != nil || p.err != nil {
+		return p.err
+	}
+	l, err := n.dial(p.id)
+	if err != nil {
+		p.err = fmt.Errorf("%w: it has closed, or is on another host or of another user: %w", fabric.ErrPeer, err)
+		n.announce()
+		return p.err
+	}
+	p.out = writer{ring: ringIn(l.ring.bytes), link: l}
+	return nil
+}
+
+// adopt starts to read from the links that have been accepted.
+func (n *node) adopt() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, l := range n.accepted {
+		number := n.number(l.id)
+		p := n.peers[number]
+		if p.in != nil || p.reported {
+			_ = l.close() // it was never used
+			continue
+		}
+		p.in = &reader{ring: ringIn(l.ring.bytes), from: number, link: l}
+		n.readers = append(n.readers, p.in)
+	}
+	n.accepted = nil
+}
+
+var errPeerGone = fmt.Errorf("%w: its process has ended, or has closed its domain", fabric.ErrPeer)
+
+func (n *node) takeNews() {
+	n.news.Store(false)
+	n.adopt()
+	for number, p := range n.peers {
+		if p.err == nil && (p.out.link.ended() || p.in != nil && p.in.link.ended()) {
+			p.err, p.out.slotLimit = errPeerGone, 0
+		}
+		if p.err == nil || p.reported {
+			continue
+		}
+		// It may have connected and sent since the call above.
+		if n.adopt(); p.in != nil {
+			for range slotCount/batch + 1 {
+				n.consume(p.in)
+			}
+			n.readers = slices.DeleteFunc(n.readers, func(r *reader) bool { return r == p.in })
+		}
+		p.reported = true
+		n.handler.PeerFailed(transport.Peer(number), p.err)
+		_ = p.close() // the peer's failure is what matters
+	}
+}
+
+func (p *peer) close() (err error) {
+	if p.in != nil {
+		err = p.in.link.close()
+	}
+	if p.out.link != nil {
+		err = errors.Join(err, p.out.link.close())
+	}
+	p.in, p.out = nil, writer{}
+	return err
+}
+
+// Close loses nothing that Send took: the peers keep the rings mapped.
+func (n *node) Close() (err error) {
+	n.mu.Lock()
+	n.closed = true
+	for socket := range n.sockets {
+		_ = socket.Close() // a link may have closed it already
+	}
+	n.mu.Unlock()
+	if n.listener != nil {
+		err = n.listener.Close()
+	}
+	n.goroutines.Wait()
+	n.adopt()
+	for _, p := range n.peers {
+		err = errors.Join(err, p.close())
+	}
+	return errors.Join(err, n.arena.close(), n.shown.close(), n.bell.Close())
+}

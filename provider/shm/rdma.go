@@ -1,0 +1,154 @@
+//go:build linux
+
+package shm
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/memory"
+	"fibench/internal/poller"
+)
+
+const (
+	// Up to maxFramedAccess bytes, a frame each way is quicker than a system call.
+	maxFramedAccess = 4 << 10
+	splitFrom       = maxEager + 1
+	maxTransfer     = 1 << 20
+	// accessTimeout is reached only if a peer is stopped in the middle of a copy.
+	accessTimeout = 10 * time.Second
+)
+
+// The first word of a handle is a generation above an index into the board, and inArena. Then
+// the second is what to add to an address to get its offset in the arena.
+const inArena = 1 << 31
+
+func indexOf(handle uint64) uint64 { return handle % maxRegions }
+
+type regionTable struct {
+	free []uint32
+	next uint32 // the lowest index never used
+}
+
+func (n *node) RDMALimits() transport.RDMALimits {
+	return transport.RDMALimits{SplitFrom: splitFrom, MaxTransfer: maxTransfer}
+}
+
+func (n *node) Register(buf []byte, _ fabric.Access) (transport.Registration, error) {
+	t := &n.regions
+	index := t.next
+	switch last := len(t.free) - 1; {
+	case last >= 0:
+		index, t.free = t.free[last], t.free[:last]
+	case index == maxRegions:
+		return transport.Registration{}, fmt.Errorf("%w: shm has %d regions with remote access; close some", fabric.ErrLimit, maxRegions)
+	default:
+		t.next++
+	}
+	handle := transport.Handle{uint64(n.board.generations[index].Add(1))<<32 | uint64(index)}
+	if offset, ok := n.arena.offsetOf(buf); ok {
+		handle[0] |= inArena
+		handle[1] = uint64(offset) - uint64(memory.Address(buf))
+	}
+	return transport.Registration{Local: handle[0], Remote: handle}, nil
+}
+
+// Deregister changes the generation and then looks at what each peer is using. A peer says what it
+// is using and then looks at the generation, so one of the two sees the other.
+func (n *node) Deregister(r transport.Registration) error {
+	index := indexOf(r.Local)
+	n.board.generations[index].Add(1)
+	n.regions.free = append(n.regions.free, uint32(index))
+	if n.news.Load() {
+		n.adopt()
+	}
+	for _, reader := range n.readers {
+		if atomic.LoadUint64(&reader.ring.using) == r.Local {
+			if err := reader.awaitRelease(r.Local); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) awaitRelease(handle uint64) error {
+	deadline := time.Now().Add(accessTimeout)
+	for atomic.LoadUint64(&r.ring.using) == handle && !r.link.ended() {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%w: a peer has been copying to or from the region for %v; is it stopped?", fabric.ErrTimeout, accessTimeout)
+		}
+		poller.Yield()
+	}
+	return nil
+}
+
+func (n *node) Reaches(t *transport.Transfer) (string, bool) {
+	p := n.peers[t.Peer]
+	if n.connect(p) != nil {
+		return "", false
+	}
+	if p.out.link.view(t) != nil {
+		return "mapped", true
+	}
+	return "cma", p.out.link.pid != 0 && len(t.Buf) > maxFramedAccess
+}
+
+// view returns a transfer's part of the peer's arena, or nil if it is not there or cannot be mapped.
+func (l *link) view(t *transport.Transfer) []byte {
+	if t.Remote[0]&inArena == 0 {
+		return nil
+	}
+	offset, size := t.Address+t.Remote[1], uint64(len(t.Buf))
+	if t.Verb == transport.Atomic {
+		size = 8
+	}
+	if offset > maxArena || offset+size > uint64(len(l.arena.bytes)) && l.arena.mapAtLeast(int(offset+size)) != nil {
+		return nil
+	}
+	return l.arena.bytes[offset:][:size]
+}
+
+var errClosedRegion = fmt.Errorf("%w: the region is closed, or the key is wrong", fabric.ErrAccess)
+
+func (n *node) Start(t *transport.Transfer) (ended bool, err error) {
+	p := n.peers[t.Peer]
+	if err := n.connect(p); err != nil {
+		return true, err
+	}
+	l, handle := p.out.link, t.Remote[0]
+	if l.ended() { // its process id may be another's by now
+		return true, errPeerGone
+	}
+	atomic.StoreUint64(&p.out.ring.using, handle)
+	if generation := uint32(handle >> 32); generation%2 == 1 && l.board.generations[indexOf(handle)].Load() == generation {
+		err = l.access(t)
+	} else {
+		err = errClosedRegion
+	}
+	publish(&p.out.ring.using, 0)
+	return true, err
+}
+
+func (l *link) access(t *transport.Transfer) error {
+	switch view := l.view(t); {
+	case view == nil && t.Verb == transport.Put:
+		return crossCopy(unix.SYS_PROCESS_VM_WRITEV, l.pid, t.Buf, t.Address)
+	case view == nil && t.Verb == transport.Get:
+		return crossCopy(unix.SYS_PROCESS_VM_READV, l.pid, t.Buf, t.Address)
+	case view == nil:
+		return errClosedRegion
+	case t.Verb == transport.Put:
+		copy(view, t.Buf)
+	case t.Verb == transport.Get:
+		copy(t.Buf, view)
+	default:
+		*t.Result = memory.Apply(view, t.Op, t.Operand, t.Compare)
+	}
+	return nil
+}
