@@ -1,0 +1,17 @@
+//go:build linux
+
+package shm_test
+
+import (
+	"testing"
+
+	"fibench/fabric"
+	"fibench/fabric/fabrictest"
+	_ "fibench/provider/shm"
+)
+
+func TestConformance(t *testing.T) { fabrictest.Run(t, fabric.Config{Provider: "shm"}) }
+
+func TestConformanceWithoutCMA(t *testing.T) {
+	fabrictest.Run(t, fabric.Config{Provider: "shm", Options: map[string]string{"shm-cma": "off"}})
+}
