@@ -13,12 +13,14 @@ import (
 	"strings"
 
 	"fibench/internal/cli"
+	"fibench/internal/measure"
 )
 
 // commands holds all but the benchmarks. Each command's file adds to it from init.
 var commands []cli.Command
 
 func main() {
+	measure.ServeAndExit()
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
@@ -53,7 +55,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 }
 
 func allCommands() []cli.Command {
-	all := slices.Clone(commands)
+	all := append(benchmarkCommands(), commands...)
 	slices.SortStableFunc(all, func(a, b cli.Command) int { return cmp.Compare(a.Group, b.Group) })
 	return all
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // maxCPUs is the size of the kernel's default affinity mask.
@@ -17,6 +18,13 @@ type CPU struct {
 	ID int
 	// Core is the lowest ID among the threads of its physical core.
 	Core int
+}
+
+// Usage is what a process or a thread has consumed so far.
+type Usage struct {
+	CPU time.Duration
+	// Switches counts all context switches, and Sleeps those in which it gave up the CPU to wait.
+	Switches, Sleeps int64
 }
 
 // ParseCPUs reads a list such as "0,2,4-7", keeping its order and its repeats.

@@ -48,3 +48,18 @@ func Place(masks [][]CPU) []Seat {
 	}
 	return seats
 }
+
+// PlaceOn seats ranks on the chosen CPUs in turn, and makes those that are left over their spares.
+func PlaceOn(chosen []CPU, ranks int) []Seat {
+	masks := make([][]CPU, ranks)
+	for rank := range masks {
+		masks[rank] = []CPU{chosen[rank%len(chosen)]}
+	}
+	seats := Place(masks)
+	for rank := range min(ranks, len(chosen)-ranks) {
+		if spare := chosen[ranks+rank]; !slices.Contains(chosen[:ranks+rank], spare) {
+			seats[rank].Spare = []int{spare.ID}
+		}
+	}
+	return seats
+}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -54,6 +55,27 @@ func Monotonic() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
 
 // ThreadTime returns the CPU time that the calling thread has used.
 func ThreadTime() time.Duration { return readClock(unix.CLOCK_THREAD_CPUTIME_ID) }
+
+// ProcessUsage covers all threads of this process.
+func ProcessUsage() Usage { return usage(unix.RUSAGE_SELF, unix.CLOCK_PROCESS_CPUTIME_ID) }
+
+// ThreadUsage covers the calling thread.
+func ThreadUsage() Usage { return usage(unix.RUSAGE_THREAD, unix.CLOCK_THREAD_CPUTIME_ID) }
+
+// usage takes the time from a clock, because that of getrusage may lag by a scheduler tick.
+func usage(who int, clock int32) Usage {
+	var u unix.Rusage
+	_ = unix.Getrusage(who, &u)                                                                      // fails only on a bad argument
+	return Usage{CPU: readClock(clock), Switches: int64(u.Nvcsw + u.Nivcsw), Sleeps: int64(u.Nvcsw)} //nolint:unconvert // narrower on 32-bit systems
+}
+
+// Sleep sleeps on the calling thread. Go's own timers round a short sleep up to a millisecond.
+func Sleep(d time.Duration) {
+	left := unix.NsecToTimespec(int64(d))
+	for errors.Is(unix.Nanosleep(&left, &left), unix.EINTR) {
+		continue
+	}
+}
 
 func readClock(id int32) time.Duration {
 	var now unix.Timespec

@@ -31,6 +31,15 @@ func Monotonic() time.Duration { return 0 }
 // ThreadTime returns 0.
 func ThreadTime() time.Duration { return 0 }
 
+// ProcessUsage returns zeros.
+func ProcessUsage() Usage { return Usage{} }
+
+// ThreadUsage returns zeros.
+func ThreadUsage() Usage { return Usage{} }
+
+// Sleep sleeps.
+func Sleep(d time.Duration) { time.Sleep(d) }
+
 // AwaitReadable returns at once.
 func AwaitReadable(int, time.Duration) {}
 

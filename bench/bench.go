@@ -1,0 +1,111 @@
+// Package bench runs microbenchmarks on a fabric.
+//
+// A [Benchmark] is a description and a Run method. The runner does the rest: it turns lists of
+// settings into cases, launches each case several times in fresh, pinned processes, and stores
+// what they record. Run is called on every rank, and usually has three steps:
+//
+//	pair, err := bench.Connect(r, bench.PairConfig{}) // open the fabric and meet the peer
+//	timer := r.Timer("latency", 2)                    // say what a lap means
+//	_, err = r.Loop(func(n int) error {               // warm up, then measure
+//		...
+//	})
+//
+// Package fibench/bench/standalone makes a program of a benchmark. Programs that drive the
+// runner themselves call [Serve] first, and then [Lead].
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"fibench/results"
+)
+
+// A Benchmark is one kind of measurement.
+type Benchmark interface {
+	Describe() Description
+	// Run measures one launch of one case. It is called on every rank, on a locked and pinned
+	// thread, with garbage collection off.
+	Run(*Rank) error
+}
+
+// A Description says what a benchmark varies and what it measures.
+type Description struct {
+	Name     string
+	Summary  string   // one line, without a full stop
+	Help     string   // what the clock covers
+	Examples []string // whole command lines
+
+	// Params are what can be varied, beside the provider and its options. See [Params] for the rest.
+	Params []Param
+	// Metrics are all that Run may record. A case need not record each of them.
+	Metrics []Metric
+
+	// Ranks is the number of ranks, or 0 for two. A [Ranks] parameter overrides it.
+	Ranks int
+	// Time is how long [Rank.Loop] measures unless the user says, or 0 for 50 ms.
+	Time time.Duration
+	// Iteration guesses how long one iteration of a case takes, to estimate the length of a
+	// run. If it is nil, the guess follows from the size and the window.
+	Iteration func(Case) time.Duration
+}
+
+// A Metric is a quantity that a benchmark records.
+type Metric struct {
+	Name string // lower-case letters, digits and underscores
+	Unit string
+	Kind results.Kind
+}
+
+// Latency is the metric of a time in microseconds.
+func Latency(name string) Metric { return Metric{name, "us", results.Cost} }
+
+var registry struct {
+	sync.Mutex
+	all []Benchmark
+}
+
+// Register makes a benchmark known by its name, replacing any other of that name. Ranks are new
+// processes, so it must be called from init or before [Serve].
+func Register(b Benchmark) {
+	registry.Lock()
+	defer registry.Unlock()
+	name := b.Describe().Name
+	registry.all = append(slices.DeleteFunc(registry.all, func(other Benchmark) bool { return other.Describe().Name == name }), b)
+}
+
+// Benchmarks returns the registered benchmarks, by name.
+func Benchmarks() []Benchmark {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.SortedFunc(slices.Values(registry.all), func(a, b Benchmark) int {
+		return strings.Compare(a.Describe().Name, b.Describe().Name)
+	})
+}
+
+// Lookup finds a registered benchmark.
+func Lookup(name string) (Benchmark, error) {
+	var names []string
+	for _, b := range Benchmarks() {
+		if b.Describe().Name == name {
+			return b, nil
+		}
+		names = append(names, b.Describe().Name)
+	}
+	return nil, fmt.Errorf("no benchmark %q: choose from %s", name, strings.Join(names, ", "))
+}
+
+type skipError struct{ error }
+
+// Skip returns the error by which Run says that its case cannot run here. The row is then
+// "skipped", with this reason, rather than "failed". One rank's Skip ends the case on all.
+func Skip(format string, args ...any) error { return skipError{fmt.Errorf(format, args...)} }
+
+func isSkip(err error) bool {
+	_, ok := errors.AsType[skipError](err)
+	return ok
+}

@@ -1,0 +1,154 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"fibench/fabric"
+	"fibench/internal/host"
+	"fibench/internal/units"
+)
+
+// Config returns the domain that the case asks for, to be changed or given to [Rank.Open] as it is.
+func (r *Rank) Config() fabric.Config {
+	secret := r.member.Secret()
+	config := fabric.Config{
+		Provider: r.Get("provider"), Options: r.order.Options, Secret: secret[:], AcrossHosts: r.acrossHosts,
+		Threading: fabric.ThreadDomain, ProgressCPUs: r.seat.Spare,
+	}
+	if r.Get("progress") == "auto" {
+		config.Progress = fabric.Auto
+	}
+	if r.Get("control_progress") == "auto" {
+		config.ControlProgress = fabric.Auto
+	}
+	return config
+}
+
+// Open opens a domain that lasts as long as the case, and records what was granted. All ranks
+// must call it. Unless the case names a provider, they get the most preferred one that all of
+// them can open. If there is none, the case is skipped.
+func (r *Rank) Open(config fabric.Config) (fabric.Domain, error) {
+	candidates := []string{config.Provider}
+	if config.Provider == "" {
+		candidates = nil
+		for _, p := range fabric.Providers() {
+			if d := p.Describe(); d.Preference > 0 {
+				candidates = append(candidates, d.Name)
+			}
+		}
+	}
+	var reasons []string
+	for _, config.Provider = range candidates {
+		domain, err := r.openEverywhere(config)
+		if err == nil {
+			r.Own(domain)
+			r.describe(config, domain.Info())
+			return domain, nil
+		}
+		if !isSkip(err) {
+			return nil, err
+		}
+		reasons = append(reasons, err.Error())
+	}
+	if reasons == nil {
+		return nil, Skip("this build has no provider to choose by itself: name one with --provider")
+	}
+	return nil, Skip("%s", strings.Join(reasons, "; "))
+}
+
+// openEverywhere gives every rank the same Skip if one of them lacks the provider.
+func (r *Rank) openEverywhere(config fabric.Config) (domain fabric.Domain, err error) {
+	err = r.unpinned(func() (err error) {
+		domain, err = fabric.Open(config)
+		return err
+	})
+	obstacle := ""
+	if cannotRun(err) {
+		obstacle = err.Error()
+	} else if err != nil {
+		return nil, err
+	}
+	obstacles, err := Exchange(r, obstacle)
+	if i := slices.IndexFunc(obstacles, func(o string) bool { return o != "" }); i >= 0 {
+		if err = Skip("%s", obstacles[i]); r.acrossHosts {
+			err = Skip("on %s: %s", r.hostOf(i), obstacles[i])
+		}
+	}
+	if err != nil && domain != nil {
+		_ = domain.Close() // nothing is open on it
+	}
+	return domain, err
+}
+
+func cannotRun(err error) bool {
+	return errors.Is(err, fabric.ErrUnavailable) || errors.Is(err, fabric.ErrUnsupported) || errors.Is(err, fabric.ErrLimit)
+}
+
+func (r *Rank) hostOf(index int) string { return r.member.Hosts()[r.order.Members[index]] }
+
+// unpinned keeps the threads that a C library starts in open from inheriting this rank's one CPU.
+func (r *Rank) unpinned(open func() error) error {
+	if err := host.Pin(r.mask...); err != nil {
+		return err
+	}
+	err := open()
+	if pinErr := host.Pin(r.seat.CPU.ID); pinErr != nil {
+		return pinErr
+	}
+	return err
+}
+
+func (r *Rank) describe(asked fabric.Config, info fabric.Info) {
+	r.Fact("provider", info.Provider)
+	// A rank that the benchmark has given another mode does not speak for the case.
+	if asked.Progress.String() == r.Get("progress") {
+		r.Fact("progress", info.Progress.String())
+	}
+	if asked.ControlProgress.String() == r.Get("control_progress") {
+		r.Fact("control_progress", info.ControlProgress.String())
+	}
+	if info.Simulated != "" {
+		r.Note("simulated device: " + info.Simulated)
+	}
+	if asked.Progress == fabric.Auto && info.Progress == fabric.Auto && len(asked.ProgressCPUs) == 0 {
+		r.Note("oversubscribed: a progress thread has no core of its own")
+	}
+	r.report.Testbed.Device = info.Device
+	r.report.Testbed.Details["provider"] = info.Provider
+	for _, detail := range info.Details {
+		r.report.Testbed.Details[detail.Name] = detail.Value
+	}
+}
+
+// Buffer returns page-aligned memory that lasts as long as the case, with every page touched.
+// Under --buffers=shared it comes from the domain. A size that would strain the host's memory
+// skips the case.
+func (r *Rank) Buffer(domain fabric.Domain, size int) ([]byte, error) {
+	neighbours := 0
+	for _, machine := range r.machines {
+		if machine == r.machines[r.index] {
+			neighbours++
+		}
+	}
+	if memory := host.Memory(); memory > 0 && int64(size) > memory/2/int64(neighbours) {
+		return nil, Skip("the buffers would take over half of this host's %s of memory", units.Bytes(memory))
+	}
+	allocate, free := host.Map, host.Unmap
+	if r.Get("buffers") == "shared" {
+		allocate, free = domain.Alloc, domain.Free
+	}
+	buf, err := allocate(max(size, 1))
+	if err != nil {
+		return nil, fmt.Errorf("allocating %s of buffers: %w", units.Bytes(int64(size)), err)
+	}
+	r.closers = append(r.closers, func() error { return free(buf) })
+	// Untouched pages would all be the kernel's one page of zeros, which stays in the cache.
+	for i := 0; i < len(buf); i += os.Getpagesize() {
+		buf[i] = 1
+	}
+	return buf[:size], nil
+}

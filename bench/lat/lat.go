@@ -1,0 +1,39 @@
+// Package lat registers the benchmark "lat": the latency of one operation at a time.
+package lat
+
+import "fibench/bench"
+
+func init() { bench.Register(benchmark{}) }
+
+type benchmark struct{}
+
+func (benchmark) Describe() bench.Description {
+	return bench.Description{
+		Name:    "lat",
+		Summary: "latency of one operation at a time, by size",
+		Help: `Latency is half the round trip for sends and writes, and the whole of it for reads and atomics.
+Every round trip is a sample. The median and its interval are taken across launches.`,
+		Examples: []string{
+			"fibench lat",
+			"fibench lat --progress=manual,auto -s 8,4K,1M",
+			"fibench lat --op=write,read -p tcp --format=csv",
+			"srun -N2 -n2 fibench lat -o latency",
+		},
+		Params:  []bench.Param{bench.Op(), bench.Sizes("1:4M"), bench.Progress("manual"), bench.Wait(), bench.Buffers(), bench.Verify()},
+		Metrics: []bench.Metric{bench.Latency("latency")},
+	}
+}
+
+func (benchmark) Run(r *bench.Rank) error {
+	pair, err := bench.Connect(r, bench.PairConfig{})
+	if err != nil {
+		return err
+	}
+	legs := 2.0
+	if pair.Fetches() {
+		legs = 1
+	}
+	timer := r.Timer("latency", legs)
+	_, err = r.Loop(func(trips int) error { return pair.PingPong(trips, timer) })
+	return err
+}

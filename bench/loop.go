@@ -1,0 +1,162 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+	"time"
+
+	"fibench/internal/host"
+)
+
+// An amount of work is done once it has both its iterations and its time.
+type amount struct {
+	Iterations int
+	Time       time.Duration
+}
+
+// A budget is the work of one launch.
+type budget struct{ Warmup, Measure amount }
+
+const (
+	defaultWarmup = 10 * time.Millisecond
+	// By default even the slowest case gets past first contact, and has a median.
+	leastWarmup, leastIterations = 2, 5
+
+	// longestStretch keeps a wrong guess of the pace from making a run much too long.
+	longestStretch = 250 * time.Millisecond
+	// leadIn is run unrecorded before each stretch, while the threads that agreed on it go back to sleep.
+	leadIn = 500 * time.Microsecond
+	// leastShare is the part of a CPU below which a thread that never sleeps was kept from it.
+	leastShare = 0.85
+)
+
+func budgetOf(d Description, given map[string][]string) (budget, error) {
+	b := budget{amount{leastWarmup, defaultWarmup}, amount{leastIterations, cmp.Or(d.Time, defaultTime)}}
+	if given["iters"] != nil && given["time"] != nil {
+		return b, &SettingError{"iters", errors.New("it cannot be given with --time: choose one")}
+	}
+	for name, a := range map[string]*amount{"iters": &b.Measure, "time": &b.Measure, "warmup": &b.Warmup} {
+		if values := given[name]; values != nil {
+			*a = amount{}
+			a.Iterations, _ = strconv.Atoi(values[0]) // the value is one or the other
+			a.Time, _ = time.ParseDuration(values[0])
+		}
+	}
+	return b, nil
+}
+
+// Usage is what the measured iterations of a [Rank.Loop] took on this rank.
+type Usage struct {
+	Iterations int
+	Wall       time.Duration
+	// CPU and Switches, the context switches, are those of the whole process.
+	CPU      time.Duration
+	Switches int64
+}
+
+// Loop warms up and then measures, for as long as the user asked. It calls body several times,
+// with the same number of iterations on every rank; timers record only in the calls that count.
+// All ranks must call it. They do not enter body at the same moment, so a body that times a
+// peer begins with [Pair.Sync].
+func (r *Rank) Loop(body func(iterations int) error) (Usage, error) {
+	l := loop{rank: r, body: body}
+	r.setRecording(false)
+	defer r.setRecording(true)
+	if _, err := l.run(r.order.Budget.Warmup, false); err != nil {
+		return Usage{}, err
+	}
+	done, err := l.run(r.order.Budget.Measure, true)
+	r.report.Span += done.Time
+	if r.spins && !r.seat.SharesCPU && float64(l.threadTime) < leastShare*float64(l.usage.Wall) {
+		r.Note("more busy threads than cores: a rank lost over 15% of its CPU to other work")
+	}
+	return l.usage, err
+}
+
+type loop struct {
+	rank *Rank
+	body func(int) error
+	// All ranks agree on the nanoseconds of an iteration in the last stretch, and the iterations of the longest.
+	pace       float64
+	iterations int
+
+	usage      Usage
+	threadTime time.Duration
+}
+
+// run does an amount of work, in stretches between which the ranks agree on the time taken.
+func (l *loop) run(goal amount, record bool) (done amount, err error) {
+	for done.Iterations < max(goal.Iterations, 1) && goal != (amount{}) || float64(done.Time) < 0.95*float64(goal.Time) {
+		n := l.next(goal, done)
+		stretch := l.unrecorded
+		if record {
+			stretch = l.recorded
+		}
+		mine, err := stretch(n)
+		if err != nil {
+			return done, err
+		}
+		all, err := Exchange(l.rank, mine)
+		if err != nil {
+			return done, err
+		}
+		span := l.rank.span(all)
+		l.pace, l.iterations = float64(span)/float64(n), max(n, l.iterations)
+		done = amount{done.Iterations + n, done.Time + span}
+	}
+	return done, nil
+}
+
+// next returns the iterations of the coming stretch.
+func (l *loop) next(goal, done amount) int {
+	n := max(1, goal.Iterations-done.Iterations)
+	if goal.Time == 0 || l.iterations == 0 {
+		return n
+	}
+	// The pace of a few iterations says little, so their number grows by steps.
+	const growth = 16
+	fitting := float64(min(goal.Time-done.Time, longestStretch)) / l.pace
+	return max(n, int(min(fitting, float64(growth*l.iterations))))
+}
+
+// An interval is on the monotonic clock of one machine.
+type interval struct{ Start, End time.Duration }
+
+func (l *loop) unrecorded(n int) (interval, error) {
+	start := host.Monotonic()
+	err := l.body(n)
+	return interval{start, host.Monotonic()}, err
+}
+
+func (l *loop) recorded(n int) (interval, error) {
+	if l.rank.order.Budget.Warmup != (amount{}) && l.pace < float64(leadIn) {
+		if err := l.body(min(l.iterations, int(float64(leadIn)/l.pace))); err != nil {
+			return interval{}, err
+		}
+	}
+	l.rank.setRecording(true)
+	defer l.rank.setRecording(false)
+	before, thread := host.ProcessUsage(), host.ThreadTime()
+	took, err := l.unrecorded(n)
+	l.threadTime += host.ThreadTime() - thread
+	after := host.ProcessUsage()
+	l.usage.Iterations += n
+	l.usage.Wall += took.End - took.Start
+	l.usage.CPU += after.CPU - before.CPU
+	l.usage.Switches += after.Switches - before.Switches
+	return took, err
+}
+
+// span returns the longest time, on any machine, from the first rank's start to the last one's end.
+func (r *Rank) span(intervals []interval) time.Duration {
+	hulls, longest := map[string]interval{}, time.Duration(1)
+	for rank, one := range intervals {
+		if hull, seen := hulls[r.machines[rank]]; seen {
+			one = interval{min(hull.Start, one.Start), max(hull.End, one.End)}
+		}
+		hulls[r.machines[rank]] = one
+		longest = max(longest, one.End-one.Start)
+	}
+	return longest
+}

@@ -1,0 +1,118 @@
+package bench
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"fibench/results"
+)
+
+// An outcome is what the ranks reported of one launch.
+type outcome struct {
+	reports []report
+	notes   []string
+}
+
+func (o outcome) silent() bool {
+	return slices.ContainsFunc(o.reports, func(r report) bool { return r.Silent })
+}
+
+// testbeds are those of the ranks that got as far as measuring.
+func (o outcome) testbeds() (all []results.Testbed) {
+	for _, r := range o.reports {
+		if r.Testbed.Clock != "" {
+			all = append(all, r.Testbed)
+		}
+	}
+	return all
+}
+
+// measurement merges the reports of a launch that ended with err. What cannot have been
+// measured makes it a failure.
+func (o outcome) measurement(t turn, err error) results.Measurement {
+	m := results.Measurement{Case: t.job.Case, Launch: t.number, Status: results.OK, Facts: o.facts(), Notes: o.notes}
+	if err == nil {
+		for _, r := range o.reports {
+			m.Notes = append(m.Notes, r.Notes...)
+		}
+		m.Notes = slices.Compact(slices.Sorted(slices.Values(m.Notes)))
+		for _, metric := range t.job.metrics {
+			if s := o.merge(metric); s.Count > 0 {
+				m.Series = append(m.Series, s)
+			}
+		}
+		if err = m.Validate(); err == nil {
+			return m
+		}
+		m.Facts = nil // their names may be what is wrong
+	}
+	m.Status, m.Notes, m.Series = results.Failed, []string{err.Error()}, nil
+	if isSkip(err) {
+		m.Status = results.Skipped
+	}
+	if metrics := t.job.metrics; len(metrics) == 1 {
+		m.Series = []results.Series{{Metric: metrics[0].Name, Unit: metrics[0].Unit, Kind: metrics[0].Kind}}
+	}
+	return m
+}
+
+// facts keeps every value on which the ranks differ.
+func (o outcome) facts() map[string]string {
+	values := map[string]map[string]bool{}
+	for _, r := range o.reports {
+		for name, value := range r.Facts {
+			if values[name] == nil {
+				values[name] = map[string]bool{}
+			}
+			if value != "" {
+				values[name][value] = true
+			}
+		}
+	}
+	facts := map[string]string{}
+	for name, set := range values {
+		facts[name] = strings.Join(slices.Sorted(maps.Keys(set)), "/")
+	}
+	return facts
+}
+
+// merge joins what the ranks recorded of one metric, as [Rank.Timer] describes.
+func (o outcome) merge(metric Metric) results.Series {
+	var parts []results.Series
+	var span float64
+	for _, r := range o.reports {
+		span = max(span, r.Span.Seconds())
+		for _, s := range r.Series {
+			if s.Metric == metric.Name {
+				parts = append(parts, s)
+			}
+		}
+	}
+	switch {
+	case len(parts) == 0:
+		return results.Series{}
+	case len(parts) > 1 && metric.Kind == results.Rate && parts[0].Seconds > 0:
+		return total(parts, span)
+	}
+	pooled := parts[0]
+	for _, s := range parts[1:] {
+		pooled.Mean += (s.Mean - pooled.Mean) * float64(s.Count) / float64(pooled.Count+s.Count)
+		pooled.Min, pooled.Max = min(pooled.Min, s.Min), max(pooled.Max, s.Max)
+		pooled.Count, pooled.Iterations, pooled.Seconds = pooled.Count+s.Count, pooled.Iterations+s.Iterations, pooled.Seconds+s.Seconds
+		pooled.Samples = append(pooled.Samples, s.Samples...)
+	}
+	return pooled
+}
+
+// total is not the sum of the rates, which would count twice the time in which ranks took turns.
+func total(rates []results.Series, span float64) results.Series {
+	var work float64
+	var iterations int64
+	for _, s := range rates {
+		work, iterations, span = work+s.Mean*s.Seconds, iterations+s.Iterations, max(span, s.Seconds)
+	}
+	s := results.Single(rates[0].Metric, rates[0].Unit, results.Rate, work/span)
+	s.Seconds, s.Iterations = span, iterations
+	return s
+}

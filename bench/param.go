@@ -1,0 +1,218 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"fibench/internal/units"
+)
+
+// A Param is a setting of a benchmark: a flag of its command, a key of a campaign, and a column
+// of its rows. It takes a list, and every combination of the lists is a case.
+type Param struct {
+	Name  string // of the flag
+	Short string // its one-letter form, if any
+	// Usage describes the flag. A word in back quotes stands for the value in the help.
+	Usage string
+	// Column names the column. If it is empty, Name does, with underscores for hyphens.
+	Column string
+	// Default is a list as the user would write it. If it is empty, so is the column.
+	Default string
+	// Switch lets the flag stand alone, for "true".
+	Switch bool
+	// Parse turns one item of a list into the values that it stands for, as the column has them.
+	Parse func(item string) ([]string, error)
+
+	// When, if not nil, limits the parameter to some cases. DefaultFor, if not nil, replaces
+	// Default wherever it returns a list. Both see the parameters that come before this one.
+	When       func(Case) bool
+	DefaultFor func(Case) string
+
+	whole bool // commas belong to its one value
+	role  role
+}
+
+// A role says what a parameter decides.
+type role uint8
+
+const (
+	variant role = iota // the case
+	option              // the case, through fabric.Config.Options
+	effort              // how much is measured; it has one value and no column
+)
+
+func (p Param) column() string { return cmp.Or(p.Column, strings.ReplaceAll(p.Name, "-", "_")) }
+
+// maxValues bounds one list.
+const maxValues = 4096
+
+// values reads a list, and drops its repeats.
+func (p Param) values(list string) ([]string, error) {
+	items := strings.Split(list, ",")
+	if p.whole {
+		items = []string{list}
+	}
+	if len(items) > maxValues {
+		return nil, fmt.Errorf("the list has %d items, and the limit is %d", len(items), maxValues)
+	}
+	var values []string
+	for i, item := range items {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		if i > 0 && len(item) > 1 && item[0] == '0' && item[1] >= '0' && item[1] <= '9' {
+			return nil, fmt.Errorf("%q looks like one number, but a comma separates values: leave it out", items[i-1]+","+item)
+		}
+		some, err := p.Parse(item)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range some {
+			if !slices.Contains(values, value) {
+				values = append(values, value)
+			}
+		}
+	}
+	switch {
+	case len(values) == 0:
+		return nil, errors.New("it needs a value")
+	case len(values) > 1 && p.role == effort:
+		return nil, fmt.Errorf("it takes one value, not the list %q", list)
+	}
+	return values, nil
+}
+
+// Choice returns a parameter that takes some of the choices, which are in lower case.
+func Choice(name, usage, defaults string, choices ...string) Param {
+	all := strings.Join(choices, ", ")
+	return Param{Name: name, Usage: usage + ": " + all, Default: defaults, Parse: func(item string) ([]string, error) {
+		if !slices.Contains(choices, strings.ToLower(item)) {
+			return nil, fmt.Errorf("%q is not a choice: choose from %s", item, all)
+		}
+		return []string{strings.ToLower(item)}, nil
+	}}
+}
+
+// Switch returns a parameter that is off unless given. Its column is "true" or empty.
+func Switch(name, usage string) Param {
+	return Param{Name: name, Usage: usage, Switch: true, Parse: func(item string) ([]string, error) {
+		switch strings.ToLower(item) {
+		case "true", "yes", "on", "1":
+			return []string{"true"}, nil
+		case "false", "no", "off", "0":
+			return []string{""}, nil
+		}
+		return nil, fmt.Errorf("%q is neither true nor false", item)
+	}}
+}
+
+// Count returns a parameter that takes whole numbers within limits, or the powers of two in a
+// range such as 1:64.
+func Count(name, usage, defaults string, least, most int64) Param {
+	return Param{Name: name, Usage: usage, Default: defaults, Parse: numbers(func(text string) (int64, error) {
+		n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+		}
+		return n, nil
+	})}
+}
+
+// maxSize is more than any one buffer that a node could fill in the time of a case.
+const maxSize = 256 << 30
+
+// Sizes returns the parameter --sizes, whose column is size_bytes. With the operation "atomic"
+// its default is 8, the only size that works.
+func Sizes(defaults string) Param {
+	return Param{
+		Name: "sizes", Short: "s", Column: "size_bytes", Default: defaults,
+		Usage: "`list` of sizes in bytes: 8, or 8,4K,1M, or the powers of two in 1:4M",
+		Parse: numbers(func(text string) (int64, error) {
+			size, err := units.ParseSize(text)
+			if err == nil && size > maxSize {
+				err = fmt.Errorf("size %s is over the limit of %s", units.Size(size), units.Size(maxSize))
+			}
+			return size, err
+		}),
+		DefaultFor: func(c Case) string {
+			if c.Get("op") == "atomic" {
+				return strconv.Itoa(wordSize)
+			}
+			return ""
+		},
+	}
+}
+
+// numbers lets a parser of one number read ranges too.
+func numbers(parse func(string) (int64, error)) func(string) ([]string, error) {
+	return func(item string) ([]string, error) {
+		from, to, isRange := strings.Cut(item, ":")
+		first, err := parse(from)
+		if err != nil || !isRange {
+			return []string{strconv.FormatInt(first, 10)}, err
+		}
+		last, err := parse(to)
+		if err != nil {
+			return nil, err
+		}
+		if first > last {
+			return nil, fmt.Errorf("the range %q runs backwards: write %s:%s", item, to, from)
+		}
+		var values []string
+		for n := int64(0); n >= 0 && n <= last; n = max(1, 2*n) { // an overflow is negative
+			if n >= first {
+				values = append(values, strconv.FormatInt(n, 10))
+			}
+		}
+		if values == nil {
+			return nil, fmt.Errorf("the range %q holds no power of two: list the values, as in %s,%s", item, from, to)
+		}
+		return values, nil
+	}
+}
+
+// Duration returns a parameter that takes times of up to a limit, such as 50us or 2ms. Its
+// column is in microseconds, and is named so.
+func Duration(name, usage, defaults string, longest time.Duration) Param {
+	return Param{
+		Name: name, Usage: usage, Default: defaults, Column: strings.ReplaceAll(name, "-", "_") + "_us",
+		Parse: func(item string) ([]string, error) {
+			d, err := parseDuration(item, longest)
+			return []string{strconv.FormatFloat(float64(d)/float64(time.Microsecond), 'f', -1, 64)}, err
+		},
+	}
+}
+
+func parseDuration(text string, longest time.Duration) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	if err != nil || d < 0 || d > longest {
+		return 0, fmt.Errorf("%q is not a time from 0 to %v: write it with a unit, as in 50us, 20ms or 2s", text, longest)
+	}
+	return d, nil
+}
+
+// A Case holds one value of each parameter, by the name of its column.
+type Case map[string]string
+
+// Get returns a value, or "" if the case has none.
+func (c Case) Get(column string) string { return c[column] }
+
+// Int returns the value of a [Count] or of [Sizes], or 0 if the case has none.
+func (c Case) Int(column string) int {
+	n, _ := strconv.Atoi(c[column])
+	return n
+}
+
+// Duration returns the value of a [Duration], or 0 if the case has none.
+func (c Case) Duration(column string) time.Duration {
+	d, _ := time.ParseDuration(c[column] + "us")
+	return d
+}
+
+// Size returns the value of [Sizes].
+func (c Case) Size() int { return c.Int("size_bytes") }

@@ -1,0 +1,191 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"slices"
+	"time"
+
+	"fibench/internal/host"
+	"fibench/internal/launch"
+	"fibench/results"
+)
+
+// An order asks the ranks for one launch of one case.
+type order struct {
+	results.Case
+	Options map[string]string
+	Budget  budget
+	Timeout time.Duration
+	// Members are the launcher's numbers for the ranks that take part, by index.
+	Members []int
+}
+
+// A report is one rank's answer to an order.
+type report struct {
+	Series  []results.Series
+	Span    time.Duration // of the measured part of all loops
+	Notes   []string
+	Facts   map[string]string
+	Testbed results.Testbed
+	// Skipped and Silent qualify a failure: the case cannot run, or a peer stopped answering.
+	Skipped, Silent bool
+}
+
+// Serve must be called at the start of main or TestMain, once the benchmarks are registered. In
+// a process that the runner started as a rank, it does that rank's work and reports true; the
+// program should then exit, with status 0 unless there is an error.
+func Serve() (served bool, err error) {
+	if !launch.Spawned() {
+		return false, nil
+	}
+	p, err := launch.Open(context.Background(), launch.Config{})
+	if err == nil {
+		err = serve(p)
+		p.Close(err)
+	}
+	return true, err
+}
+
+// endedElsewhere is a failure that the leading process prints.
+type endedElsewhere struct{ error }
+
+func (endedElsewhere) ReportedElsewhere() {}
+func (e endedElsewhere) Unwrap() error    { return e.error }
+
+// serve carries out orders until the run ends.
+func serve(p *launch.Process) error {
+	// The number follows the CPU mask, which a launcher often makes one CPU. The spinning
+	// thread would then keep the control connection and the progress thread waiting.
+	runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
+	for {
+		body, err := p.Member.Next()
+		_, lost := errors.AsType[*launch.LostError](err)
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case errors.Is(err, launch.ErrEnded) && p.Launcher != "manual", lost && p.Fresh():
+			return endedElsewhere{err}
+		case err != nil:
+			return err
+		}
+		answer, err := json.Marshal(obey(p, body))
+		if err != nil {
+			p.Member.Fail(fmt.Errorf("an impossible value was measured: %w", err))
+		}
+		_ = p.Member.Report(answer) // if the run has ended, Next says why
+	}
+}
+
+// obey carries out one order. A failure goes to the member, which tells everyone.
+func obey(p *launch.Process, body []byte) report {
+	r := &Rank{member: p.Member, abandoned: p.Member.Abandoned(), recording: true}
+	r.report.Facts = map[string]string{}
+	if err := json.Unmarshal(body, &r.order); err != nil {
+		r.fail(fmt.Errorf("the order is illegible: %w", err))
+		return r.report
+	}
+	r.Case = r.order.Columns
+	if r.index = slices.Index(r.order.Members, p.Member.Rank()); r.index < 0 {
+		r.standBy()
+		return r.report
+	}
+	r.report.Testbed = results.Testbed{JobID: p.JobID, Details: map[string]string{"launcher": p.Launcher}}
+	onOwnThread(func() {
+		if err := r.measure(); err != nil {
+			r.fail(err)
+		}
+		for _, release := range slices.Backward(r.closers) {
+			if err := release(); err != nil {
+				r.fail(fmt.Errorf("closing: %w", err))
+			}
+		}
+	})
+	return r.report
+}
+
+func (r *Rank) fail(err error) {
+	if r.member.Err() == nil {
+		r.report.Skipped, r.report.Silent = isSkip(err) || cannotRun(err), errors.Is(err, errSilence)
+		r.member.Fail(err)
+	}
+}
+
+// standBy keeps a rank that the case has no use for in step, until the others' last, empty part.
+func (r *Rank) standBy() {
+	for {
+		parts, err := r.member.Allgather(nil)
+		if err != nil || len(parts[r.order.Members[0]]) == 0 {
+			return
+		}
+	}
+}
+
+// onOwnThread calls work on a thread that ends with it, and so takes its pinning away. It avoids
+// the main thread, whose mask other code takes for that of the process.
+func onOwnThread(work func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if host.OnMainThread() {
+			defer runtime.UnlockOSThread()
+			onOwnThread(work)
+			return
+		}
+		work()
+	}()
+	<-done
+}
+
+// heapLimit is where collection starts after all, for a benchmark that allocates as it runs.
+const heapLimit = 512 << 20
+
+func (r *Rank) measure() error {
+	b, err := Lookup(r.order.Benchmark)
+	if err != nil {
+		return err
+	}
+	r.metrics = b.Describe().Metrics
+	if err := r.takeSeat(); err != nil {
+		return err
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(heapLimit))
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	before := collections()
+	if err := errors.Join(b.Run(r), r.misuse); err != nil {
+		return err
+	}
+	if collections() != before {
+		r.Note("garbage was collected during the measurement")
+	}
+	for _, finish := range r.finishers {
+		if err := finish(); err != nil {
+			return err
+		}
+	}
+	// Nothing is closed until every rank is done with its peers.
+	if _, err := r.gather(nil); err != nil {
+		return err
+	}
+	for _, t := range r.timers {
+		if t.count > 0 {
+			r.report.Series = append(r.report.Series, t.series())
+		}
+	}
+	r.describeClock()
+	return nil
+}
+
+// collections counts those that the runtime began by itself.
+func collections() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/cycles/automatic:gc-cycles"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}

@@ -1,0 +1,114 @@
+package bench
+
+import (
+	"math"
+	"math/bits"
+	"time"
+
+	"fibench/internal/clock"
+	"fibench/results"
+)
+
+const (
+	// rawSamples are kept one by one and in order. Past that, all go by the histogram.
+	rawSamples = 1 << 14
+	// A histogram has 2^binBits bins for each doubling, so a bin's middle is within 0.1% of its samples.
+	binBits = 9
+)
+
+// A Timer records the samples of one metric in bounded memory, and allocates nothing. Their
+// count, minimum, maximum and mean are exact. Past 16,384 samples the rest of their
+// distribution is kept to 0.1%.
+type Timer struct {
+	last, sum, least, most clock.Ticks
+	count                  int64
+	recording              bool
+
+	metric Metric
+	work   float64
+	raw    [rawSamples]clock.Ticks
+	bins   [(64 - binBits) << binBits]int64
+}
+
+func newTimer(metric Metric, work float64) *Timer {
+	t := &Timer{metric: metric, work: work, least: math.MaxInt64}
+	// Fresh pages would otherwise fault in the timed loop.
+	const perPage = 512
+	for i := 0; i < len(t.bins); i += perPage {
+		t.bins[i] = 0
+	}
+	for i := 0; i < len(t.raw); i += perPage {
+		t.raw[i] = 0
+	}
+	return t
+}
+
+// Start begins a lap.
+func (t *Timer) Start() { t.last = clock.Now() }
+
+// Lap records the time since Start or the last Lap, with one reading of the clock.
+func (t *Timer) Lap() {
+	now := clock.Now()
+	t.add(now - t.last)
+	t.last = now
+}
+
+// Add records a lap that was timed in another way.
+func (t *Timer) Add(lap time.Duration) {
+	t.add(clock.Ticks(math.Round(float64(lap) / clock.TickLength())))
+}
+
+func (t *Timer) add(lap clock.Ticks) {
+	if !t.recording {
+		return
+	}
+	if t.count < rawSamples {
+		t.raw[t.count] = lap
+	}
+	t.count++
+	t.sum += lap
+	t.least, t.most = min(t.least, lap), max(t.most, lap)
+	t.bins[binOf(max(lap, 0))]++ // a negative lap shows in the minimum, and is refused there
+}
+
+func binOf(lap clock.Ticks) int {
+	shift := max(0, bits.Len64(uint64(lap))-binBits-1)
+	return shift<<binBits + int(lap>>shift)
+}
+
+func middleOf(bin int) float64 {
+	shift := max(0, bin>>binBits-1)
+	return float64(int64(bin-shift<<binBits)<<shift) + float64(int64(1)<<shift-1)/2
+}
+
+// nanoseconds holds the units in which a timer can report a cost.
+var nanoseconds = map[string]float64{"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+
+// value converts a lap to the metric's unit.
+func (t *Timer) value(ticks float64) float64 {
+	if t.metric.Kind == results.Rate {
+		return t.work * 1e9 / (ticks * clock.TickLength())
+	}
+	return ticks * clock.TickLength() / nanoseconds[t.metric.Unit] / t.work
+}
+
+func (t *Timer) series() results.Series {
+	shortest, longest := t.value(float64(t.least)), t.value(float64(t.most))
+	s := results.Series{
+		Metric: t.metric.Name, Unit: t.metric.Unit, Kind: t.metric.Kind,
+		Count: t.count, Min: min(shortest, longest), Max: max(shortest, longest), Mean: t.value(float64(t.sum) / float64(t.count)),
+		Seconds: float64(t.sum) * clock.TickLength() / 1e9, Iterations: t.count,
+	}
+	if t.count <= rawSamples {
+		for _, lap := range t.raw[:t.count] {
+			s.Samples = append(s.Samples, results.Sample{Value: t.value(float64(lap)), Count: 1})
+		}
+		return s
+	}
+	for bin, count := range &t.bins {
+		if count > 0 {
+			s.Samples = append(s.Samples, results.Sample{Value: min(max(t.value(middleOf(bin)), s.Min), s.Max), Count: count})
+		}
+	}
+	return s
+}

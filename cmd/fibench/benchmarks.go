@@ -1,0 +1,25 @@
+package main
+
+import (
+	"slices"
+
+	"fibench/bench"
+	"fibench/internal/cli"
+	"fibench/internal/measure"
+
+	// Each of these becomes a command.
+	_ "fibench/bench/bw"
+	_ "fibench/bench/lat"
+	_ "fibench/bench/rate"
+)
+
+// benchmarkCommands lists the basic benchmarks first, and the others by name.
+func benchmarkCommands() []cli.Command {
+	var all []cli.Command
+	for _, b := range bench.Benchmarks() {
+		all = append(all, measure.Command(b, "fibench "+b.Describe().Name))
+	}
+	basic := []string{"rate", "bw", "lat"}
+	slices.SortStableFunc(all, func(a, b cli.Command) int { return slices.Index(basic, b.Name) - slices.Index(basic, a.Name) })
+	return all
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/pflag"
+
+	"fibench/fabric"
+	"fibench/internal/cli"
+	"fibench/internal/host"
+	"fibench/internal/units"
+)
+
+func init() {
+	commands = append(commands, cli.Command{
+		Name: "info", Group: cli.Inspect,
+		Summary:  "each provider and what it can do, or why it cannot run here",
+		Help:     "It opens each provider on this host, and shows what is granted.",
+		Examples: []string{"fibench info", "fibench info -p tcp --progress=auto", "srun -N1 fibench info -p verbs"},
+		Setup:    setUpInfo,
+	})
+}
+
+func setUpInfo(flags *pflag.FlagSet) cli.Action {
+	names := flags.StringSliceP("provider", "p", nil, "`list` of providers; it is an error if one cannot run (default: all)")
+	progress := cli.Choice(flags, "progress", "the mode to ask for transfers", "manual", "auto")
+	control := cli.Choice(flags, "control-progress", "the mode to ask for control operations", "manual", "auto")
+	options := map[string]*string{}
+	for _, p := range fabric.Providers() {
+		for _, o := range p.Describe().Options {
+			if options[o.Name] == nil {
+				options[o.Name] = flags.String(o.Name, "", p.Describe().Name+": "+o.Usage)
+			}
+		}
+	}
+	return func(_ context.Context, call cli.Call) error {
+		modes := map[string]fabric.Progress{"auto": fabric.Auto}
+		config := fabric.Config{Progress: modes[*progress], ControlProgress: modes[*control], Options: map[string]string{}}
+		for name, value := range options {
+			if *value != "" {
+				config.Options[name] = *value
+			}
+		}
+		return showProviders(call.Stdout, *names, config)
+	}
+}
+
+func showProviders(w io.Writer, names []string, config fabric.Config) error {
+	required := len(names) > 0
+	for _, p := range fabric.Providers() {
+		if !required {
+			names = append(names, p.Describe().Name)
+		}
+	}
+	summaries := make([]string, len(names))
+	for i, name := range names {
+		p, err := fabric.Lookup(name)
+		if err != nil {
+			return cli.WithStatus(cli.StatusUsage, err)
+		}
+		summaries[i] = p.Describe().Summary
+	}
+	host.RaiseMemlock() // as a rank does
+	var unusable []string
+	for i, name := range names {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintf(w, "%s: %s\n", name, summaries[i])
+		config.Provider = name
+		domain, err := fabric.Open(config)
+		if err != nil {
+			fmt.Fprintf(w, "  cannot run here: %s\n", strings.TrimPrefix(err.Error(), name+": "))
+			unusable = append(unusable, name)
+			continue
+		}
+		showInfo(w, domain.Info())
+		if err := domain.Close(); err != nil {
+			return err
+		}
+	}
+	if required && unusable != nil {
+		return fmt.Errorf("%s cannot run here", strings.Join(unusable, " and "))
+	}
+	return nil
+}
+
+func showInfo(w io.Writer, info fabric.Info) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	line := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(table, "  %s\t%s\n", name, value)
+		}
+	}
+	sizes := func(all ...int) string {
+		var texts []string
+		for _, size := range all {
+			if size > 0 {
+				texts = append(texts, units.Size(int64(size)))
+			}
+		}
+		return strings.Join(texts, ", ")
+	}
+	line("device", info.Device)
+	line("simulated", info.Simulated)
+	line("capabilities", info.Caps.String())
+	line("progress", fmt.Sprintf("%v for transfers, %v for control", info.Progress, info.ControlProgress))
+	for _, driver := range info.Drivers {
+		line("  "+driver.Name, driver.Value)
+	}
+	line("largest inject", sizes(info.InjectSize))
+	line("largest message", sizes(info.MaxMessage))
+	line("largest datagram", sizes(info.MaxDatagram))
+	line("largest region", sizes(info.MaxRegionSize))
+	line("protocols change past", sizes(info.Thresholds...))
+	line("pinning", string(info.Pinning))
+	for _, detail := range info.Details {
+		line(detail.Name, detail.Value)
+	}
+	_ = table.Flush() // a failed write to the terminal has nowhere to be reported
+}

@@ -1,0 +1,8 @@
+package main
+
+import (
+	// Each of these becomes a value of --provider.
+	_ "fibench/provider/shm"
+	_ "fibench/provider/tcp"
+	_ "fibench/provider/verbs"
+)

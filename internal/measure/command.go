@@ -1,0 +1,152 @@
+// Package measure is the command line of the runner: it makes a command of each benchmark, and
+// holds what those share with campaigns.
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"fibench/bench"
+	"fibench/internal/cli"
+	"fibench/results"
+	"fibench/results/figure"
+)
+
+// runsDir holds the run directories that the user does not name.
+const runsDir = "fibench-runs"
+
+// A command is one benchmark's, with its flags.
+type command struct {
+	experiment bench.Experiment
+	options    *bench.Options
+	out        string
+	seed       uint64
+	format     *string
+}
+
+// Command returns the command that runs b. It is called by title, as in "fibench lat".
+func Command(b bench.Benchmark, title string) cli.Command {
+	d := b.Describe()
+	return cli.Command{
+		Name: d.Name, Group: cli.Measure, Summary: d.Summary, Examples: d.Examples,
+		Help: d.Help + "\n\nA flag that takes a list runs every combination of it with the others.",
+		Setup: func(flags *pflag.FlagSet) cli.Action {
+			c := &command{experiment: bench.Experiment{Benchmark: d.Name, Settings: map[string]string{}}}
+			for _, p := range bench.Params(b) {
+				flag := flags.VarPF(setting{p, c.experiment.Settings}, p.Name, p.Short, p.Usage)
+				if p.Switch {
+					flag.NoOptDefVal = "true"
+				}
+			}
+			c.options = LaunchFlags(flags, title)
+			flags.StringVarP(&c.out, "out", "o", "", "the run `directory` (default: a new one under "+runsDir+")")
+			flags.Uint64Var(&c.seed, "seed", 0, "`number` that decides the order of launches (default: a random one)")
+			c.format = cli.Format(flags)
+			return c.run
+		},
+	}
+}
+
+// A setting is the flag of a parameter. The runner checks its text.
+type setting struct {
+	param    bench.Param
+	settings map[string]string
+}
+
+func (s setting) String() string { return s.param.Default }
+
+func (s setting) Type() string {
+	if s.param.Switch {
+		return "bool"
+	}
+	return "string"
+}
+
+// Set adds to the list, if the flag is given again.
+func (s setting) Set(text string) error {
+	if earlier, repeated := s.settings[s.param.Name]; repeated {
+		text = earlier + "," + text
+	}
+	s.settings[s.param.Name] = text
+	return nil
+}
+
+func (c *command) run(ctx context.Context, call cli.Call) error {
+	jobs, err := bench.Jobs(c.experiment)
+	if err != nil {
+		return cli.WithStatus(cli.StatusUsage, err)
+	}
+	for _, job := range jobs {
+		c.options.Ranks = max(c.options.Ranks, bench.Case(job.Columns).Int("ranks"))
+	}
+	return Lead(ctx, call, *c.options, func(ctx context.Context, runner *bench.Runner) error {
+		jobs, err := runner.Jobs(c.experiment)
+		if err != nil {
+			return cli.WithStatus(cli.StatusUsage, err)
+		}
+		dir, err := c.create(call)
+		if err != nil {
+			return cli.WithStatus(cli.StatusUsage, err)
+		}
+		progress := NewProgress(call.Stderr)
+		runner.Progress = progress.Show
+		err = runner.Measure(ctx, dir, jobs)
+		progress.Clear()
+		return c.conclude(call, dir, err)
+	})
+}
+
+func (c *command) create(call cli.Call) (*results.Dir, error) {
+	run := results.Run{Command: call.Line, Seed: c.seed}
+	if run.Seed == 0 {
+		run.Seed = uint64(rand.Uint32()) + 1 // small enough for any reader of JSON
+	}
+	if c.out != "" {
+		return results.Create(c.out, run)
+	}
+	return results.CreateUnder(runsDir, c.experiment.Benchmark, run)
+}
+
+// conclude prints and draws what was measured. A run that was cut short ends at once, without figures.
+func (c *command) conclude(call cli.Call, dir *results.Dir, cutShort error) error {
+	rows, err := dir.Flush()
+	err = errors.Join(err, dir.Close())
+	if len(rows) == 0 {
+		return errors.Join(cutShort, err)
+	}
+	err = errors.Join(err, cli.WriteRows(call.Stdout, *c.format, rows))
+	if cutShort != nil {
+		fmt.Fprintf(call.Stderr, "The finished launches are in %s\n", dir.Path())
+		return errors.Join(cutShort, err)
+	}
+	_, drawErr := figure.Draw(dir.Path(), rows, figure.Options{})
+	fmt.Fprintf(call.Stderr, "Results are in %s\n", dir.Path())
+	return errors.Join(Verdict(rows), err, drawErr)
+}
+
+// Verdict returns an error if a case failed, or if every one was skipped.
+func Verdict(rows []results.Row) error {
+	cases, failed, ran := map[string]bool{}, map[string]bool{}, false
+	var first *results.Row
+	for i, row := range rows {
+		cases[row.String()] = true
+		ran = ran || row.Status == results.OK
+		if row.Status == results.Failed {
+			if failed[row.String()] = true; first == nil {
+				first = &rows[i]
+			}
+		}
+	}
+	switch {
+	case first != nil:
+		return fmt.Errorf("%d of %d cases failed, such as %v: %s", len(failed), len(cases), first.Case, strings.Join(first.Notes, "; "))
+	case !ran && len(rows) > 0:
+		return fmt.Errorf("nothing that was asked for can run: %s", strings.Join(rows[0].Notes, "; "))
+	}
+	return nil
+}
