@@ -10,12 +10,32 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"fibench/internal/units"
 	"fibench/results/internal/layout"
 )
 
+// A vocabulary holds each text of a column once, so that a row does not keep its whole line in memory. Spellings of
+// one name become the first, or they would split a series.
+type vocabulary map[[2]string]string
+
+func (v vocabulary) text(column, cell string) string {
+	cell = norm.NFC.String(cell)
+	key := cell
+	if column == "tool" || column == "provider" {
+		key = strings.ToLower(cell)
+	}
+	text, seen := v[[2]string{column, key}]
+	if !seen {
+		text = strings.Clone(cell)
+		v[[2]string{column, strings.Clone(key)}] = text
+	}
+	return text
+}
+
 // row reads the cells of one record.
-func (h *heading) row(cells []string, numbers *notation) (Row, error) {
+func (h *heading) row(cells []string, numbers *notation, words vocabulary) (Row, error) {
 	r := Row{Case: Case{Columns: map[string]string{}}}
 	for i, cell := range cells {
 		name := h.names[i]
@@ -27,7 +47,7 @@ func (h *heading) row(cells []string, numbers *notation) (Row, error) {
 			return r, fmt.Errorf("column %s: %w", name, err)
 		}
 		if !numeric {
-			r.setText(name, cell, h.isFact[i])
+			r.setText(name, words.text(name, cell), h.isFact[i])
 		}
 	}
 	return r, r.complete()
@@ -68,7 +88,7 @@ func (r *Row) setText(column, cell string, isFact bool) {
 	case "tool":
 		r.Tool = cell
 	case "benchmark":
-		r.Benchmark = cell
+		r.Benchmark = strings.ToLower(cell)
 	case "metric":
 		r.Metric = strings.ReplaceAll(strings.ToLower(cell), " ", "_")
 	case "unit":

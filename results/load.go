@@ -278,6 +278,7 @@ func tellApart(rows []Row) {
 	copies, numbers, repeated := map[string]int{}, make([]int, len(rows)), false
 	for i := range rows {
 		row := &rows[i]
+		row.Facts = maps.Clone(row.Facts)
 		for name, value := range row.Facts {
 			if telling[name] {
 				row.Columns[name] = value

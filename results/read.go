@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -142,9 +143,12 @@ func (s *sheet) rows() ([]Row, error) {
 	if count == 0 {
 		return nil, fmt.Errorf("%s has a header but no rows", s.name)
 	}
-	rows := make([]Row, 0, count)
+	rows, words := make([]Row, 0, count), vocabulary{{"tool", ourTool}: ourTool}
 	err = s.each(func(h *heading, cells []string) error {
-		row, err := h.row(cells, &numbers)
+		row, err := h.row(cells, &numbers, words)
+		if last := len(rows) - 1; last >= 0 && maps.Equal(row.Facts, rows[last].Facts) {
+			row.Facts = rows[last].Facts
+		}
 		rows = append(rows, row)
 		return err
 	})

@@ -55,7 +55,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"empty rows":       strings.ReplaceAll(clean, "\n", "\n\n,,,\n"),
 		"German":           resaved(clean, ';', eachCell(`^(\d+)\.(\d+)$`, "$1,$2")),
 		"grouped":          resaved(clean, ',', eachCell(`^([1-9]\d{0,2})(\d{3})(\.\d+)?$`, "$1,$2$3")),
-		"capitals":         strings.ToUpper(header) + "\n" + strings.ReplaceAll(body, ",ok,", ",OK,"),
+		"capitals":         strings.ToUpper(header) + "\n" + strings.NewReplacer(",ok,", ",OK,", "fibench,lat,shm", "Fibench,Lat,SHM").Replace(body),
 		"padded":           resaved(clean, ',', eachCell(`^.*$`, " $0 ")),
 		"R":                resaved(clean, ',', eachCell(`^$`, "NA")),
 		"pandas":           "," + header + "\n0," + strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(body, ",64,", ",64.0,")), "\n", "\n1,"),

@@ -104,19 +104,26 @@ func Sort(rows []Row) {
 	if i := slices.Index(names, "size_bytes"); i >= 0 {
 		names = append(slices.Delete(names, i, i+1), "size_bytes")
 	}
-	order := make([]*Row, len(rows))
-	for i, row := range slices.Clone(rows) {
-		order[i] = &row
+	// Rows are large, so their indices are sorted and each is moved once.
+	order := make([]int, len(rows))
+	for i := range order {
+		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b *Row) int {
+	slices.SortFunc(order, func(x, y int) int {
+		a, b := &rows[x], &rows[y]
 		c := cmp.Or(cmp.Compare(a.Benchmark, b.Benchmark), compareTools(a.Tool, b.Tool))
 		for i := 0; c == 0 && i < len(names); i++ {
 			c = compareCells(a.Columns[names[i]], b.Columns[names[i]])
 		}
-		return c
+		return cmp.Or(c, x-y)
 	})
-	for i, row := range order {
-		rows[i] = *row
+	for start := range order {
+		first, at := rows[start], start
+		for order[at] != start {
+			next := order[at]
+			rows[at], order[at], at = rows[next], at, next
+		}
+		rows[at], order[at] = first, at
 	}
 }
 

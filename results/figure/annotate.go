@@ -3,6 +3,7 @@ package figure
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"fibench/internal/units"
 	"fibench/results"
@@ -45,23 +46,27 @@ func changesProtocol(points []point, i int) bool {
 
 // thresholds lie between two measured sizes: the rows do not say where exactly.
 func thresholds(curves []*curve) []mark {
-	providers := map[string]bool{}
-	for _, cv := range curves {
-		providers[cv.points[0].row.Get("provider")] = true
-	}
 	var marks []mark
+	all, owners := map[string]bool{}, map[mark][]string{}
 	for _, cv := range curves {
+		provider := cv.points[0].row.Get("provider")
+		all[provider] = true
 		for i, pt := range cv.points {
-			if !changesProtocol(cv.points, i) {
+			if !changesProtocol(cv.points, i) || len(marks) > maxThresholds {
 				continue
 			}
 			m := mark{cv.points[i-1].x, pt.x, pt.row.Get("protocol")}
-			if len(providers) > 1 {
-				m.label = pt.row.Get("provider") + " " + m.label
-			}
-			if len(marks) <= maxThresholds && !slices.Contains(marks, m) {
+			if owners[m] == nil {
 				marks = append(marks, m)
 			}
+			if !slices.Contains(owners[m], provider) {
+				owners[m] = append(owners[m], provider)
+			}
+		}
+	}
+	for i, m := range marks {
+		if len(owners[m]) < len(all) {
+			marks[i].label = strings.Join(owners[m], ", ") + " " + m.label
 		}
 	}
 	return marks

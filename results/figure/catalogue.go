@@ -26,6 +26,7 @@ type spec struct {
 	xScale      scale
 
 	panels  []panel // those without data are left out
+	crowded []panel // stand in for the panels if there are more than two series
 	panelBy string  // repeats the panels for each value of this column
 
 	where func(*results.Row) bool // keeps only some cases

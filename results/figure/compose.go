@@ -12,6 +12,7 @@ import (
 
 // A chart is a panel with its data.
 type chart struct {
+	panel        panel
 	title        string
 	x, y         axis
 	curves       []*curve
@@ -62,12 +63,18 @@ func (p *planner) compose(s spec, series [][]sweep.Case, columns []string) *Figu
 	heads := sweep.Heads(series)
 	c.label(heads, columns)
 	facets := sweep.Series(slices.Concat(series...), []string{s.panelBy})
+	if len(series) > 2 && s.crowded != nil {
+		s.panels = s.crowded
+	}
 	for _, facet := range facets[:min(len(facets), maxPanels)] {
 		for _, pn := range s.panels {
 			if ch := c.chart(pn, facet[0][0].Get(s.panelBy)); len(ch.curves) > 0 {
 				c.charts = append(c.charts, ch)
 			}
 		}
+	}
+	for _, ch := range c.charts {
+		c.chooseAxes(ch)
 	}
 	if len(c.charts) == 0 {
 		return nil
@@ -115,7 +122,7 @@ func (c *composer) chosen() statistic {
 
 // chart fills a panel with the cases that have the given value of the spec's panelBy.
 func (c *composer) chart(pn panel, facet string) *chart {
-	ch := &chart{title: pn.title, dots: c.spec.dots()}
+	ch := &chart{panel: pn, title: pn.title, dots: c.spec.dots()}
 	if facet != "" {
 		ch.title = strings.TrimPrefix(pn.title+", "+sweep.Phrase(c.spec.panelBy, facet), ", ")
 	}
@@ -140,7 +147,6 @@ func (c *composer) chart(pn panel, facet string) *chart {
 	}
 	if len(ch.curves) > 0 {
 		c.annotate(ch, pn)
-		c.chooseAxes(ch, pn)
 	}
 	return ch
 }
@@ -186,13 +192,17 @@ func (c *composer) points(cases []sweep.Case, metric string, stat statistic) []p
 	return points
 }
 
-func (c *composer) chooseAxes(ch *chart, pn panel) {
+// chooseAxes gives panels of the same metrics the same range, so that the eye can compare them.
+func (c *composer) chooseAxes(ch *chart) {
+	pn := ch.panel
 	var xs, ys []float64
-	for _, cv := range ch.curves {
-		for _, pt := range cv.points {
-			xs, ys = append(xs, pt.x), append(ys, pt.y)
-			if pt.bounded {
-				ys = append(ys, pt.low, pt.high)
+	for _, like := range sweep.Filter(c.charts, func(other *chart) bool { return slices.Equal(other.panel.y, pn.y) }) {
+		for _, cv := range like.curves {
+			for _, pt := range cv.points {
+				xs, ys = append(xs, pt.x), append(ys, pt.y)
+				if pt.bounded {
+					ys = append(ys, pt.low, pt.high)
+				}
 			}
 		}
 	}
@@ -232,6 +242,7 @@ func (c *composer) caseAxis(ch *chart) axis {
 // apart; with several they tell the series apart, and only the dashes are left for that.
 func (c *composer) dress() []entry {
 	var legend, aspects []entry
+	own := c.wardrobe.choose(c.labels)
 	for _, ch := range c.charts {
 		for _, cv := range ch.curves {
 			cv.style = styles[0]
@@ -246,18 +257,18 @@ func (c *composer) dress() []entry {
 			switch {
 			case len(c.series) > 1 && i >= 0:
 				aspects[i].style = style{ink: grey, dashes: aspects[i].style.dashes}
-				cv.style = styles[cv.series]
+				cv.style = own[cv.series]
 				cv.style.dashes = aspects[i].style.dashes
 			case i >= 0:
 				cv.style = aspects[i].style
 			default:
-				cv.style = styles[cv.series]
+				cv.style = own[cv.series]
 			}
 		}
 	}
 	for i, label := range c.labels {
 		if label != "" && c.draws(i) && !c.spec.dots() {
-			legend = append(legend, entry{label, styles[i]})
+			legend = append(legend, entry{label, own[i]})
 			if len(aspects) > 0 {
 				legend[len(legend)-1].style.dashes = nil
 			}

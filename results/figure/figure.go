@@ -103,11 +103,12 @@ func Plan(rows []results.Row, options Options) ([]*Figure, error) {
 		return nil, fmt.Errorf("the rows name %d benchmarks, and at most %d can be drawn: filter them", len(benchmarks), maxBenchmarks)
 	}
 	var figures []*Figure
+	w := wardrobe{}
 	for _, b := range benchmarks {
 		if err := checkUnits(b); err != nil {
 			return nil, err
 		}
-		figures = append(figures, planBenchmark(b, options)...)
+		figures = append(figures, planBenchmark(b, options, w)...)
 	}
 	names := sweep.Names{}
 	for _, f := range figures {

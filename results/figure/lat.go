@@ -22,5 +22,9 @@ func init() {
 		caption: "A percentile is drawn only where there are enough samples for one to lie beyond it.",
 		x:       sweep.Size, where: func(r *results.Row) bool { return r.P99.OK },
 		panels: []panel{{y: latency, stats: []statistic{median, p99, p999}, scale: logarithmic}},
+		crowded: []panel{
+			{y: latency, stats: []statistic{p99}, scale: logarithmic},
+			{y: latency, stats: []statistic{p999}, scale: logarithmic},
+		},
 	}}
 }

@@ -132,7 +132,7 @@ func (p *page) addLegend(entries []entry) {
 				c.StrokeLine2(e.style.line(), x, y, x+sample, y)
 				e.style.drawMarker(c, vg.Point{X: x + sample/2, Y: y}, markerRadius(p.typesetter), false)
 				for n, line := range labels[i] {
-					c.FillText(s, vg.Point{X: x + sample + space, Y: y - p.leading()*vg.Length(n)}, line)
+					c.FillText(s, vg.Point{X: x + sample + space, Y: y + 0.12*p.size - p.leading()*vg.Length(n)}, line)
 				}
 			}
 		}})

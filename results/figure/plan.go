@@ -25,12 +25,13 @@ const (
 // A planner chooses the figures of one benchmark.
 type planner struct {
 	sweep.Benchmark
-	options Options
-	shown   map[*results.Row]bool // by each case's first row
+	options  Options
+	wardrobe wardrobe
+	shown    map[*results.Row]bool // by each case's first row
 }
 
-func planBenchmark(b sweep.Benchmark, options Options) []*Figure {
-	p := &planner{Benchmark: b, options: options, shown: map[*results.Row]bool{}}
+func planBenchmark(b sweep.Benchmark, options Options, w wardrobe) []*Figure {
+	p := &planner{Benchmark: b, options: options, wardrobe: w, shown: map[*results.Row]bool{}}
 	var figures []*Figure
 	for _, s := range catalogue[b.Name] {
 		figures = append(figures, p.plan(s, b.Cases)...)

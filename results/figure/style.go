@@ -3,6 +3,7 @@ package figure
 import (
 	"image/color"
 	"math"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -39,6 +40,31 @@ var styles = [...]style{
 	{ink: rgb(0xe69f00), marker: marker{10, 0, 1.6, 0.7}, dashes: []vg.Length{2.8, 1.6}},
 	{ink: rgb(0x56b4e9), marker: marker{8, 0.125, 1.6, 0.6}, dashes: []vg.Length{6, 1.5, 1.2, 1.5, 1.2, 1.5}},
 	{ink: rgb(0x777777), marker: marker{3, 0.25, 1.4, 1.4}, dashes: []vg.Length{3, 4}},
+}
+
+// A wardrobe remembers the style of each label, so that a series looks the same in all figures.
+type wardrobe map[string]int
+
+// choose returns different styles for the labels of one figure, as far as there are enough.
+func (w wardrobe) choose(labels []string) []style {
+	chosen := make([]style, len(labels))
+	var taken [len(styles)]bool
+	var rest []int
+	for i, label := range labels {
+		if n, known := w[label]; known && !taken[n] {
+			chosen[i], taken[n] = styles[n], true
+		} else {
+			rest = append(rest, i)
+		}
+	}
+	for _, i := range rest {
+		n := max(0, slices.Index(taken[:], false))
+		chosen[i], taken[n] = styles[n], true
+		if _, known := w[labels[i]]; !known {
+			w[labels[i]] = n
+		}
+	}
+	return chosen
 }
 
 var grey, gridInk = rgb(0x555555), rgb(0xe4e4e4)
