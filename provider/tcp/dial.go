@@ -98,7 +98,7 @@ func (t *sockets) tryNext(p *peer) {
 				return
 			}
 			t.abandon(r, err)
-		case r.age < staggerTicks || r.connected():
+		case r.age < staggerTicks:
 			return
 		}
 	}

@@ -22,6 +22,7 @@ import (
 type link struct {
 	name   string
 	index  int
+	mtu    int
 	prefix netip.Prefix // the address, with the length of its subnet
 	// physical and megabits are false and 0 where the kernel does not say.
 	physical bool
@@ -47,7 +48,7 @@ func hostLinks() ([]link, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w: %s: %w", fabric.ErrUnavailable, face.Name, err)
 		}
-		l := link{name: face.Name, index: face.Index}
+		l := link{name: face.Name, index: face.Index, mtu: face.MTU}
 		l.physical, l.megabits = hardware(face.Name)
 		for _, addr := range addrs {
 			if l.prefix, err = netip.ParsePrefix(addr.String()); err == nil && dialable(l.ip()) {

@@ -1,0 +1,77 @@
+//go:build linux
+
+package tcp
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"fibench/fabric/transport"
+)
+
+func appendFrame(stream []byte, f received) []byte {
+	var header [longHeader]byte
+	return append(append(stream, header[:putHeader(header[:], f.header, len(f.payload))]...), f.payload...)
+}
+
+// feed passes a stream to a deframer, in reads whose sizes step gives.
+func feed(r *recorder, stream []byte, step func() int) error {
+	d := newDeframer(r, 0)
+	for len(stream) > 0 {
+		read := stream[:min(len(stream), step())]
+		place, spill := d.space()
+		placed := copy(place, read)
+		spilled := copy(spill, read[placed:])
+		if err := d.advance(placed, spilled); err != nil {
+			return err
+		}
+		stream = stream[placed+spilled:]
+	}
+	return nil
+}
+
+func TestFramesSurviveAnyCutting(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for round := range 40 {
+		r := recorder{discarding: round%4 == 0}
+		var stream []byte
+		var want []received
+		for i := range 20 {
+			f := received{header: transport.Header{A: uint64(i), B: random.Uint64(), C: random.Uint64N(2)}}
+			f.payload = pattern(edgeSizes[random.IntN(len(edgeSizes))])
+			if stream = appendFrame(stream, f); r.discarding && len(f.payload) > maxEager {
+				f.payload = nil
+			}
+			want = append(want, f)
+		}
+		if err := feed(&r, stream, func() int { return 1 + random.IntN(1<<random.IntN(20)) }); err != nil {
+			t.Fatal(err)
+		}
+		checkFrames(t, r.frames, want)
+	}
+}
+
+// FuzzDeframer holds the deframer to a plain reading of the whole stream.
+func FuzzDeframer(f *testing.F) {
+	f.Add(appendFrame(appendFrame(nil, received{payload: []byte("short")}), received{header: transport.Header{D: 1}}), uint16(3), uint32(0))
+	f.Add(appendFrame(nil, received{payload: make([]byte, maxEager+1)})[:shortHeader], uint16(999), uint32(maxFrame))
+	f.Add(bytes.Repeat([]byte{0xff}, longHeader), uint16(0), uint32(0))
+	f.Fuzz(func(t *testing.T, start []byte, step uint16, padding uint32) {
+		stream := append(bytes.Clone(start), make([]byte, padding%(2*maxEager))...)
+		var want []received
+		oversized := false
+		for rest := stream; ; {
+			h, length, size := parseHeader(rest)
+			if oversized = size > maxFrame; oversized || length == 0 || len(rest) < length+int(size) {
+				break
+			}
+			want, rest = append(want, received{0, h, rest[length:][:size]}), rest[length+int(size):]
+		}
+		var r recorder
+		if err := feed(&r, stream, func() int { return int(step) + 1 }); (err != nil) != oversized {
+			t.Fatalf("got error %v; oversized: %v", err, oversized)
+		}
+		checkFrames(t, r.frames, want)
+	})
+}

@@ -1,0 +1,94 @@
+//go:build linux
+
+package tcp
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+)
+
+var clusterNode = []link{
+	{name: "ib0", prefix: netip.MustParsePrefix("198.51.100.1/24"), mtu: 2044, megabits: 100000},
+	{name: "eth0", prefix: netip.MustParsePrefix("192.0.2.1/24")},
+	{name: "eth0", prefix: netip.MustParsePrefix("2001:db8::1/64")},
+	{name: "lo", prefix: netip.MustParsePrefix("127.0.0.1/8")},
+	{name: "lo", prefix: netip.MustParsePrefix("::1/128")},
+}
+
+func TestChooseNetwork(t *testing.T) {
+	for _, c := range []struct {
+		across       bool
+		option, want string
+	}{
+		{false, "", "lo at 127.0.0.1"},
+		{false, "::/0", "lo at ::1"},
+		{false, "eth0", "a run on one host uses only loopback"},
+		{true, "", "ib0+eth0 at ::"},
+		{true, " eth0 ", "eth0 at 192.0.2.1"},
+		{true, "::/0", "eth0 at 2001:db8::1"},
+		{true, "198.51.0.0/16", "ib0 at 198.51.100.1"},
+		{true, "192.0.2.1", "eth0 at 192.0.2.1"},
+		{true, "eth1", "this host has ib0 198.51.100.1/24, eth0"},
+		{true, "eth0,ib0", "give one name"},
+	} {
+		config := withOption(optionInterface, c.option)
+		config.AcrossHosts = c.across
+		if n, err := chooseNetwork(clusterNode, config); err != nil {
+			wantError(t, err, c.want)
+		} else if got := fmt.Sprint(n.device(), " at ", n.listenIP()); got != c.want {
+			t.Errorf("%q: got %s, want %s", c.option, got, c.want)
+		}
+	}
+}
+
+func TestNearAddressesAreDialledFirstAndOurOwnLast(t *testing.T) {
+	theirs := []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("203.0.113.2"), netip.MustParseAddr("198.51.100.2")}
+	if got := fmt.Sprint(network(clusterNode[:3]).routesTo(theirs)); got != "[198.51.100.2 203.0.113.2 192.0.2.1]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestOneHostListensOnLoopbackAlone(t *testing.T) {
+	e := newEnd(t, testConfig)
+	for _, fd := range []int{e.listenFD, e.unicast.fd} {
+		if name, err := unix.Getsockname(fd); err != nil || !addrPort(name).Addr().IsLoopback() {
+			t.Errorf("bound to %v (error: %v)", addrPort(name), err)
+		}
+	}
+	_, err := e.Resolve(address{newDomainID(), 1, 1, network(clusterNode[:1]).ips()}.encode())
+	wantError(t, err, "uses only loopback")
+}
+
+func TestDiagnose(t *testing.T) {
+	for _, finding := range (provider{}).Diagnose(testConfig) {
+		if finding.Value == "" || finding.Cure != "" {
+			t.Errorf("on this host: %+v", finding)
+		}
+	}
+	across := fabric.Config{AcrossHosts: true}
+	if got := diagnoseNetwork(clusterNode, across); len(got) != 3 || got[0] != (fabric.Finding{Topic: "interface", Value: "ib0 198.51.100.1/24, MTU 2044, 100000 Mb/s"}) {
+		t.Errorf("on a cluster node: %+v", got)
+	}
+	if got := diagnoseNetwork(clusterNode[3:], across); !strings.Contains(got[0].Cure, "cannot reach loopback") {
+		t.Errorf("with only loopback: %+v", got)
+	}
+	if got := diagnoseNetwork(clusterNode, withOption(optionInterface, "eth9")); got[0].Cure == "" {
+		t.Errorf("with a wrong interface: %+v", got)
+	}
+}
+
+func FuzzAddress(f *testing.F) {
+	f.Add(address{newDomainID(), 1, 2, network(clusterNode).ips()}.encode())
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		if a, err := parseAddress(encoded); err == nil && (len(a.ips) == 0 || !bytes.Equal(a.encode(), encoded)) {
+			t.Errorf("%x was read as %+v", encoded, a)
+		}
+	})
+}
