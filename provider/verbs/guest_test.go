@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"fibench/fabric"
+	"fibench/fabric/fabrictest"
 	"fibench/fabric/transport"
 	"fibench/provider/verbs/internal/ibv"
 )
@@ -45,6 +46,7 @@ func TestSoftRoCE(t *testing.T) {
 	t.Run("DeadPeer", testDeadPeer)
 	t.Run("GIDs", testGIDs)
 	t.Run("Multicast", testMulticast)
+	t.Run("Conformance", func(t *testing.T) { fabrictest.Run(t, fabric.Config{Provider: "verbs"}) })
 }
 
 func (p pair) register(e *end, buf []byte) transport.Registration {
