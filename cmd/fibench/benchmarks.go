@@ -10,6 +10,7 @@ import (
 	// Each of these becomes a command.
 	_ "fibench/bench/bw"
 	_ "fibench/bench/lat"
+	_ "fibench/bench/mcast"
 	_ "fibench/bench/rate"
 )
 

@@ -1,0 +1,134 @@
+package mcast
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"fibench/fabric"
+	"fibench/internal/clock"
+)
+
+const (
+	// A message starts with its sender, the rank that is to answer it, and its number from 1. An
+	// answer has the number of its question.
+	headerSize = 8
+	nobody     = 1<<16 - 1
+
+	// lossPatience is how long a message may be overdue before it counts as lost.
+	lossPatience = 100 * time.Millisecond
+	// recentQuestions is how many repetitions of a question can have their answer timed.
+	recentQuestions = 1024
+)
+
+// traffic is what has passed in the current group.
+type traffic struct {
+	group          fabric.Group
+	sent, received int
+	// first is the number of the first message from another rank, and latest that of each rank's last.
+	first  uint32
+	latest []uint32
+	// question is the number of the root's message that this rank has yet to answer.
+	question uint32
+	// turn is the rank that the root asked last.
+	turn int
+}
+
+// after compares numbers that may wrap around.
+func after(a, b uint32) bool { return int32(a-b) > 0 }
+
+func filler(number uint32, at int) byte { return byte(int(number) + at*7) }
+
+func (m *member) multicast(answerer int, number uint32) {
+	// The one buffer is the endpoint's until its completion.
+	if m.require("sending to the group", func() bool { return !m.sending }); m.err != nil {
+		return
+	}
+	buf := m.send.Buf
+	binary.LittleEndian.PutUint16(buf, uint16(m.Index()))
+	binary.LittleEndian.PutUint16(buf[2:], uint16(answerer))
+	binary.LittleEndian.PutUint32(buf[4:], number)
+	for at := headerSize; m.verify && at < len(buf); at++ {
+		buf[at] = filler(number, at)
+	}
+	m.send.Peer, m.send.Flags = m.group.Addr(), fabric.Multicast
+	m.post("sending to the group", m.unreliable.Send, &m.send)
+	m.sent, m.sending = m.sent+1, true
+}
+
+func (m *member) arrived(buf []byte) {
+	if len(buf) != m.size || int(binary.LittleEndian.Uint16(buf)) >= m.Ranks() {
+		m.fail("receiving from the group", fmt.Errorf("a message of %d bytes is not one of this run's", len(buf)))
+		return
+	}
+	sender, answerer, number := int(binary.LittleEndian.Uint16(buf)), int(binary.LittleEndian.Uint16(buf[2:])), binary.LittleEndian.Uint32(buf[4:])
+	for at := headerSize; m.verify && at < len(buf); at++ {
+		if buf[at] != filler(number, at) {
+			m.fail("verification failed", fmt.Errorf("byte %d of message %d from rank %d is %#02x, not %#02x", at, number, sender, buf[at], filler(number, at)))
+			return
+		}
+	}
+	// A duplicate must not make up for a loss.
+	if sender == m.Index() || !after(number, m.latest[sender]) {
+		return
+	}
+	m.latest[sender] = number
+	if m.received++; m.first == 0 {
+		m.first = number
+	}
+	if answerer == m.Index() {
+		m.question = number
+	}
+}
+
+// pingPong has the root ask the others in turn, by multicast, and each answer in the same way.
+func (m *member) pingPong(trips int, record func(time.Duration)) error {
+	m.gather()
+	if m.Index() != root {
+		m.answer()
+	} else {
+		var asked [recentQuestions]clock.Ticks
+		for trip := 0; trip < trips && m.err == nil; trip++ {
+			m.ask(&asked, record)
+		}
+	}
+	m.release()
+	return m.err
+}
+
+// ask repeats a question until it is answered, and times the answer from the question that it
+// belongs to. So a late answer counts in full, and a lost one only as a loss.
+func (m *member) ask(asked *[recentQuestions]clock.Ticks, record func(time.Duration)) {
+	m.turn = m.turn%(m.Ranks()-1) + 1
+	answerer, first := m.turn, uint32(m.sent+1)
+	for tries := 1; m.err == nil; tries++ {
+		number := uint32(m.sent + 1)
+		asked[number%recentQuestions] = clock.Now()
+		m.multicast(answerer, number)
+		if m.await(lossPatience, func() bool { return !after(first, m.latest[answerer]) }) {
+			record(time.Duration(float64(clock.Now()-asked[m.latest[answerer]%recentQuestions]) * clock.TickLength()))
+			return
+		}
+		if waited := time.Duration(tries) * lossPatience; waited >= m.Timeout()*3/4 || tries == recentQuestions {
+			m.fail("timing the group", fmt.Errorf("rank %d answered no multicast in %v: %s", answerer, waited, notForwarded))
+		}
+	}
+}
+
+// answer returns when the root has finished.
+func (m *member) answer() {
+	for m.err == nil && m.signals == 0 {
+		heard := m.received
+		m.require("waiting for a multicast", func() bool { return m.received != heard || m.question != 0 || m.signals > 0 })
+		if number := m.question; number != 0 {
+			m.question = 0
+			m.multicast(nobody, number)
+		}
+	}
+}
+
+// missed waits for stragglers, and returns how many of the others' messages never came.
+func (m *member) missed(expected int) int {
+	m.await(lossPatience, func() bool { return m.received >= expected })
+	return expected - m.received
+}
