@@ -29,24 +29,31 @@ func setUpInfo(flags *pflag.FlagSet) cli.Action {
 	names := flags.StringSliceP("provider", "p", nil, "`list` of providers; it is an error if one cannot run (default: all)")
 	progress := cli.Choice(flags, "progress", "the mode to ask for transfers", "manual", "auto")
 	control := cli.Choice(flags, "control-progress", "the mode to ask for control operations", "manual", "auto")
-	options := map[string]*string{}
-	for _, p := range fabric.Providers() {
-		for _, o := range p.Describe().Options {
-			if options[o.Name] == nil {
-				options[o.Name] = flags.String(o.Name, "", p.Describe().Name+": "+o.Usage)
-			}
-		}
-	}
+	options := providerFlags(flags)
 	return func(_ context.Context, call cli.Call) error {
 		modes := map[string]fabric.Progress{"auto": fabric.Auto}
-		config := fabric.Config{Progress: modes[*progress], ControlProgress: modes[*control], Options: map[string]string{}}
-		for name, value := range options {
-			if *value != "" {
-				config.Options[name] = *value
-			}
-		}
+		config := fabric.Config{Progress: modes[*progress], ControlProgress: modes[*control], Options: options}
 		return showProviders(call.Stdout, *names, config)
 	}
+}
+
+// providerFlags declares the options of all providers, and returns the map that takes those given.
+func providerFlags(flags *pflag.FlagSet) map[string]string {
+	given := map[string]string{}
+	for _, p := range fabric.Providers() {
+		for _, o := range p.Describe().Options {
+			if flags.Lookup(o.Name) != nil {
+				continue
+			}
+			flags.Func(o.Name, p.Describe().Name+": "+o.Usage, func(value string) error {
+				if given[o.Name] = value; o.Check == nil {
+					return nil
+				}
+				return o.Check(value)
+			})
+		}
+	}
+	return given
 }
 
 func showProviders(w io.Writer, names []string, config fabric.Config) error {

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"fibench/internal/cli"
+	"fibench/internal/doctor"
+	"fibench/internal/launch"
 	"fibench/internal/measure"
 )
 
@@ -20,8 +22,17 @@ import (
 var commands []cli.Command
 
 func main() {
-	measure.ServeAndExit()
+	serveAndExit()
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// serveAndExit does not return in a process that a command started as a rank.
+func serveAndExit() {
+	if doctor.Spawned() {
+		_, err := doctor.Run(context.Background(), launch.Config{}, doctor.Request{})
+		os.Exit(cli.Finish(os.Stderr, "rank", err))
+	}
+	measure.ServeAndExit()
 }
 
 // run carries out a command line, without the program's name, and returns the exit status.

@@ -9,6 +9,3 @@ func HugePages() (transparent, free, size string) {
 	transparent, _, _ = strings.Cut(transparent, "]")
 	return transparent, field("/proc/meminfo", "HugePages_Free"), field("/proc/meminfo", "Hugepagesize")
 }
-
-// PtraceScope returns Yama's setting, which governs cross-memory attach, or "" if there is no Yama.
-func PtraceScope() string { return read("/proc/sys/kernel/yama/ptrace_scope") }

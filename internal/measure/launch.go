@@ -23,14 +23,22 @@ func LaunchFlags(flags *pflag.FlagSet, title string) *bench.Options {
 	return options
 }
 
-// Lead is [bench.Lead] for a command: it checks the flags of [LaunchFlags], and lets the usual
-// signals and the further ones end the run in good order.
-func Lead(ctx context.Context, call cli.Call, options bench.Options, lead func(context.Context, *bench.Runner) error, further ...os.Signal) error {
+// CheckLaunchFlags refuses what the flags of [LaunchFlags] cannot mean.
+func CheckLaunchFlags(options bench.Options) error {
 	switch {
 	case options.Timeout < shortestTimeout:
 		return cli.Usagef("--timeout: %v is too short: give at least %v", options.Timeout, shortestTimeout)
 	case options.Listen != "" && options.Connect != "":
 		return cli.Usagef("--listen and --connect are for the two ends: give one at each")
+	}
+	return nil
+}
+
+// Lead is [bench.Lead] for a command: it checks the flags of [LaunchFlags], and lets the usual
+// signals and the further ones end the run in good order.
+func Lead(ctx context.Context, call cli.Call, options bench.Options, lead func(context.Context, *bench.Runner) error, further ...os.Signal) error {
+	if err := CheckLaunchFlags(options); err != nil {
+		return err
 	}
 	ctx, stop := cli.Interruptible(ctx, further...)
 	defer stop()

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"fibench/internal/sheet"
 	"fibench/internal/units"
 )
 
@@ -92,10 +93,5 @@ func Cell(column, value string) string {
 	return value
 }
 
-// Inert puts an apostrophe before text that a spreadsheet would compute, or that starts with one already.
-func Inert(text string) string {
-	if strings.IndexAny(text, "=+-@\t\r'") == 0 {
-		return "'" + text
-	}
-	return text
-}
+// Inert keeps a cell of a CSV file from being computed.
+func Inert(text string) string { return sheet.Inert(text) }

@@ -1,0 +1,139 @@
+//go:build linux
+
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"fibench/fabric"
+	"fibench/fabric/fabrictest"
+	"fibench/internal/host"
+	"fibench/internal/launch"
+	_ "fibench/provider/shm"
+	_ "fibench/provider/tcp"
+)
+
+// absent is a provider that no host has.
+type absent struct{}
+
+func (absent) Describe() fabric.Description { return fabric.Description{Name: "absent", Preference: 1} }
+
+func (absent) Open(fabric.Config) (fabric.Domain, error) {
+	return nil, errors.New("no adapter; buy one")
+}
+
+func TestMain(m *testing.M) {
+	fabric.Register(absent{})
+	if Spawned() {
+		if _, err := Run(context.Background(), launch.Config{}, Request{}); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func verdictOf(t *testing.T, r *Report, section, topic string) Verdict {
+	t.Helper()
+	i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Section == section && f.Topic == topic })
+	if i < 0 || len(r.Findings[i].Ranks) != len(r.Hosts) {
+		t.Fatalf("the ranks have no one finding on %s %s in %+v", section, topic, r.Findings)
+	}
+	return r.Findings[i].Verdict
+}
+
+func TestAnAbsentProviderIsAProblemOnlyIfItIsNamed(t *testing.T) {
+	all, err := Run(t.Context(), launch.Config{Ranks: 3}, Request{Timeout: time.Minute})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for section, want := range map[string]Verdict{"shm": Fine, "tcp": Fine, "absent": Advice} {
+		if got := verdictOf(t, all, section, "trial"); got != want || all.Err() != nil {
+			t.Errorf("%s is %q, want %q; the report's error is %v", section, got, want, all.Err())
+		}
+	}
+	named, err := Run(t.Context(), launch.Config{Ranks: 1}, Request{Provider: "absent", Timeout: time.Minute})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := named.Err(); err == nil || !strings.Contains(err.Error(), "no adapter; buy one") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASilentPeerEndsTheTrial(t *testing.T) {
+	fabric.Register(fabrictest.NewNetwork("memory", fabrictest.Faults{}))
+	var here, silent station
+	for _, s := range []*station{&here, &silent} {
+		if err := s.open(fabric.Config{Provider: "memory"}); err != nil {
+			t.Fatal(err)
+		}
+		defer s.close()
+	}
+	if err := here.exchange(silent.endpoint.Name(), 20*time.Millisecond); !errors.Is(err, fabric.ErrTimeout) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEachFaultOfAHostGetsItsCure(t *testing.T) {
+	for topic, spoil := range map[string]func(*facts){
+		"":                  func(*facts) {},
+		"CPU mask":          func(f *facts) { f.sharesCore = true },
+		"governor":          func(f *facts) { f.governors = append(f.governors, "powersave") },
+		"clock":             func(f *facts) { f.clockCost = 900 },
+		"memlock":           func(f *facts) { f.memlock = 8 << 20 },
+		"translation table": func(f *facts) { f.table.Bytes = 2 << 30 },
+		"huge pages":        func(f *facts) { f.transparent = "never" },
+	} {
+		f := facts{
+			governors: []string{"performance"}, clockCost: 10, memlock: -1, memory: 64 << 30, transparent: "madvise",
+			table: host.TranslationTable{Module: "mlx4_core", Bytes: 128 << 30},
+		}
+		spoil(&f)
+		cured := ""
+		for _, finding := range f.findings() {
+			if finding.Cure != "" {
+				cured += finding.Topic
+			}
+		}
+		if cured != topic {
+			t.Errorf("a fault of %q got a cure for %q", topic, cured)
+		}
+	}
+}
+
+func TestRanksThatDifferAreNamed(t *testing.T) {
+	rank := func(memlock, cure, link string) []observation {
+		return []observation{
+			observe("host", fabric.Finding{Topic: "kernel", Value: "6.1"}),
+			observe("host", fabric.Finding{Topic: "memlock", Value: memlock, Cure: cure}),
+			observe("verbs", fabric.Finding{Topic: "link layer", Value: link, MustAgree: true}),
+		}
+	}
+	good := rank("unlimited", "", "InfiniBand")
+	report := merge([]string{"a", "a", "=b"}, [][]observation{good, good, rank("8 MiB", "raise it", "Ethernet")})
+	for format, wants := range map[string][]string{
+		"table": {"ok    kernel   6.1\n", "[ranks 0-1] unlimited\n", "note  memlock  [rank 2 on =b] 8 MiB; raise it\n", "problem  link layer  [rank 2 on =b] Ethernet; the ranks must agree"},
+		"csv":   {"\nhost,memlock,2,'=b,note,8 MiB,raise it\n"},
+		"json":  {`"verdict": "problem"`},
+	} {
+		var text strings.Builder
+		err := report.Write(&text, format)
+		for _, want := range wants {
+			if err != nil || !strings.Contains(text.String(), want) {
+				t.Errorf("%s lacks %q (error: %v):\n%s", format, want, err, &text)
+			}
+		}
+	}
+	if report.Err() == nil {
+		t.Error("link layers that differ are no problem")
+	}
+}

@@ -1,0 +1,125 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fibench/fabric"
+	"fibench/internal/clock"
+	"fibench/internal/host"
+	"fibench/internal/launch"
+	"fibench/internal/units"
+)
+
+const (
+	// slowClock is a tenth of a fast fabric's latency, in nanoseconds.
+	slowClock = 100
+	// roomyMemlock holds the buffers of a default sweep.
+	roomyMemlock = 1 << 30
+)
+
+// A place is where a rank runs.
+type place struct {
+	mask        []int
+	sharesCore  bool
+	acrossHosts bool
+}
+
+func gatherPlaces(member *launch.Member) (place, error) {
+	type seat struct {
+		Machine string
+		Mask    []host.CPU
+	}
+	mask, err := host.Affinity()
+	if err != nil {
+		return place{}, err
+	}
+	here := seat{host.Machine(), host.Describe(mask)}
+	seats, err := allgather(member, here)
+	if err != nil {
+		return place{}, err
+	}
+	masks := [][]host.CPU{here.Mask}
+	for rank, s := range seats {
+		if s.Machine == here.Machine && rank != member.Rank() {
+			masks = append(masks, s.Mask)
+		}
+	}
+	return place{
+		mask:        mask,
+		sharesCore:  slices.ContainsFunc(host.Place(masks), func(s host.Seat) bool { return s.SharesCore }),
+		acrossHosts: len(masks) < len(seats) || len(slices.Compact(slices.Clone(member.Hosts()))) > 1,
+	}, nil
+}
+
+// facts are what a rank finds, apart from any provider.
+type facts struct {
+	place
+	kernel, model                   string
+	governors                       []string
+	clock                           string
+	clockCost                       float64
+	memlock, memory                 int64
+	table                           host.TranslationTable
+	transparent, freeHuge, hugeSize string
+}
+
+func readHost(p place) facts {
+	f := facts{
+		place: p, kernel: host.Kernel(), model: host.Model(),
+		clock: clock.Source(), memlock: host.RaiseMemlock(), memory: host.Memory(),
+	}
+	for _, cpu := range p.mask {
+		if g := host.Governor(cpu); g != "" && !slices.Contains(f.governors, g) {
+			f.governors = append(f.governors, g)
+		}
+	}
+	f.clockCost, _ = clock.Quality()
+	f.table, _ = host.FindTranslationTable()
+	f.transparent, f.freeHuge, f.hugeSize = host.HugePages()
+	return f
+}
+
+func (f facts) findings() (all []fabric.Finding) {
+	add := func(topic, value string, wrong bool, cure string) {
+		if !wrong {
+			cure = ""
+		}
+		all = append(all, fabric.Finding{Topic: topic, Value: value, Cure: cure})
+	}
+	add("kernel", f.kernel, false, "")
+	add("processor", cmp.Or(f.model, "unknown"), false, "")
+	add("CPU mask", host.FormatCPUs(f.mask), f.sharesCore,
+		"ranks on this host must share a core, and will wait for each other: start fewer, or widen the mask (taskset, srun --cpus-per-task)")
+	add("governor", cmp.Or(strings.Join(f.governors, ", "), "none"), slices.ContainsFunc(f.governors, func(g string) bool { return g != "performance" }),
+		"the CPU's speed will vary during a run: use cpupower frequency-set -g performance, or srun --cpu-freq=Performance")
+
+	if f.clockCost > slowClock {
+		add("clock", fmt.Sprintf("%s, %.0f ns a reading", f.clock, f.clockCost), true,
+			"that is part of every latency sample: use a host whose clocksource is its cycle counter")
+	} else {
+		add("clock", fmt.Sprintf("%s, under %d ns a reading", f.clock, slowClock), false, "")
+	}
+
+	if f.memlock < 0 {
+		add("memlock", "unlimited", false, "")
+	} else {
+		add("memlock", units.Bytes(f.memlock), f.memlock < roomyMemlock,
+			"RDMA cannot register more: raise it with ulimit -l unlimited; a launched process inherits its daemon's limit, "+
+				"so set LimitMEMLOCK=infinity for slurmd or sshd, and give srun --propagate=NONE")
+	}
+	if t := f.table; t.Module != "" {
+		value := fmt.Sprintf("%s can register %s of the %s of memory", t.Module, units.Bytes(t.Bytes), units.Bytes(f.memory))
+		if t.Assumed {
+			value += ", assuming its default size"
+		}
+		add("translation table", value, t.Bytes < f.memory/4*3, fmt.Sprintf("raise the option %s of %s, and load the module again", t.Parameter, t.Module))
+	}
+
+	add("huge pages", fmt.Sprintf("transparent: %s; reserved: %s free of %s", cmp.Or(f.transparent, "none"), cmp.Or(f.freeHuge, "0"), cmp.Or(f.hugeSize, "any size")),
+		cmp.Or(f.transparent, "never") == "never" && cmp.Or(f.freeHuge, "0") == "0",
+		"large buffers will register and copy more slowly: write madvise to /sys/kernel/mm/transparent_hugepage/enabled")
+	return all
+}
