@@ -2,7 +2,12 @@
 
 package engine
 
-import "fibench/fabric/transport"
+import (
+	"errors"
+
+	"fibench/fabric"
+	"fibench/fabric/transport"
+)
 
 // describeTransfer fills the domain's descriptor with the next native transfer of an op.
 func (d *domain) describeTransfer(o *op) *transport.Transfer {
@@ -81,6 +86,9 @@ func (d *domain) resume(o *op) {
 
 // transferred follows the last of an op's native transfers.
 func (d *domain) transferred(o *op) {
+	if o.err != nil && (o.role == roleSend || o.role == roleReceive) && errors.Is(o.err, fabric.ErrAccess) {
+		o.err = errGone // a message has no key: its other side has let go of the buffer
+	}
 	switch {
 	case o.peer.err != nil || o.endpoint == nil:
 		d.finish(o)
