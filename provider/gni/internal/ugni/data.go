@@ -1,0 +1,150 @@
+//go:build linux && cgo
+
+package ugni
+
+/*
+#cgo nocallback nic_send
+#cgo nocallback nic_post
+#cgo nocallback nic_poll
+#include "nic.h"
+*/
+import "C"
+
+import (
+	"encoding/binary"
+	"fmt"
+	"unsafe"
+)
+
+// Prefix is the room at the start of a message that Send fills in.
+const Prefix = 4
+
+// Send sends a message that lies in a [Block], and which must stay as it is until the [Sent]
+// event with this id. The error is a bare [Code]: [ErrNotDone] if there is no credit.
+func (n *NIC) Send(link LinkID, tag uint8, message []byte, id int) error {
+	binary.NativeEndian.PutUint32(message, uint32(len(message)))
+	return asError(C.nic_send(n.c, C.uint32_t(link), (*C.char)(unsafe.Pointer(&message[0])), C.uint32_t(id), C.uint8_t(tag)))
+}
+
+// MaxPosts is the number of post descriptors.
+const MaxPosts = C.MAX_POSTS
+
+// A PostType says what a post does, and by which engine.
+type PostType uint32
+
+// The types of post.
+const (
+	FMAPut PostType = C.GNI_POST_FMA_PUT
+	FMAGet PostType = C.GNI_POST_FMA_GET
+	BTEPut PostType = C.GNI_POST_RDMA_PUT
+	BTEGet PostType = C.GNI_POST_RDMA_GET
+	AMO    PostType = C.GNI_POST_AMO
+)
+
+// A Command is an atomic operation on 64 bits.
+type Command uint32
+
+// The commands. CompareSwap stores the second operand if the word equals the first.
+const (
+	Add         Command = C.GNI_FMA_ATOMIC2_IADD
+	FetchAdd    Command = C.GNI_FMA_ATOMIC2_FIADD
+	Swap        Command = C.GNI_FMA_ATOMIC2_FSWAP
+	CompareSwap Command = C.GNI_FMA_ATOMIC2_FCSWAP
+)
+
+// A Place is an address in registered memory.
+type Place struct {
+	Address uint64
+	Handle  Handle
+}
+
+// A Post is one access to a peer's memory.
+type Post struct {
+	Type          PostType
+	Link          LinkID
+	Local, Remote Place
+	Length        int
+	Command       Command
+	First, Second uint64
+}
+
+// Prepare fills in a descriptor that is not in use.
+func (n *NIC) Prepare(index int, p *Post) {
+	post := &n.c.posts[index]
+	post.link, post.tries = C.uint32_t(p.Link), 0
+	d := &post.descriptor
+	d._type = C.gni_post_type_t(p.Type)
+	d.cq_mode = C.GNI_CQMODE_GLOBAL_EVENT // only this shows that a put has landed (rule 18)
+	d.dlvr_mode = C.GNI_DLVMODE_PERFORMANCE
+	d.src_cq_hndl = n.c.cqs[C.SEND_CQ]
+	d.local_addr, d.local_mem_hndl = C.uint64_t(p.Local.Address), p.Local.Handle.c()
+	d.remote_addr, d.remote_mem_hndl = C.uint64_t(p.Remote.Address), p.Remote.Handle.c()
+	d.length = C.uint64_t(p.Length)
+	d.amo_cmd = C.gni_fma_cmd_type_t(p.Command)
+	d.first_operand, d.second_operand = C.uint64_t(p.First), C.uint64_t(p.Second)
+}
+
+// Post starts a run of prepared descriptors, each of which ends in a [Posted] event. What the
+// library has no room for waits in a backlog, which Post, Send and Poll all drive.
+func (n *NIC) Post(first, count int) { C.nic_post(n.c, C.uint32_t(first), C.uint32_t(count)) }
+
+// Poll returns a batch of events, which is good until the next.
+func (n *NIC) Poll() []Event {
+	return unsafe.Slice((*Event)(unsafe.Pointer(&n.c.events[0])), C.nic_poll(n.c))
+}
+
+// Unsettled reports whether Poll has work ahead that no CQ event will announce.
+func (n *NIC) Unsettled() bool {
+	return n.c.due.head != n.c.due.tail || n.c.backlog.head != n.c.backlog.tail
+}
+
+// Busy reports whether any send or post has yet to end.
+func (n *NIC) Busy() bool { return n.c.in_flight != 0 || n.c.backlog.head != n.c.backlog.tail }
+
+// Abandon forgets every send and post, after a [Broken] event.
+func (n *NIC) Abandon() { n.c.in_flight, n.c.backlog.head = 0, n.c.backlog.tail }
+
+// A Kind is a kind of event.
+type Kind uint8
+
+// The kinds of event, and what their index is.
+const (
+	Message Kind = C.EVENT_MESSAGE // the link
+	Sent    Kind = C.EVENT_SENT    // the id given to Send
+	Posted  Kind = C.EVENT_POSTED  // the descriptor
+	Knock   Kind = C.EVENT_KNOCK   // none: an offer may have been answered
+	Drained Kind = C.EVENT_DRAINED // the link, which will give no more messages
+	Broken  Kind = C.EVENT_BROKEN  // none: events of sends and posts have been lost; it ends its batch
+)
+
+// An Event is something that Poll found.
+type Event struct{ c C.struct_event }
+
+// Kind says what happened.
+func (e *Event) Kind() Kind { return Kind(e.c.kind) }
+
+// Index says to what it happened.
+func (e *Event) Index() int { return int(e.c.index) }
+
+// Message returns the tag and the bytes of a message, prefix included.
+func (e *Event) Message() (uint8, []byte) {
+	return uint8(e.c.tag), unsafe.Slice((*byte)(e.c.data), e.c.size)
+}
+
+// Failed reports whether the event has an error.
+func (e *Event) Failed() bool { return e.c.rc != C.GNI_RC_SUCCESS }
+
+// Refused reports whether a post failed at its target, in a way that no retry would mend.
+func (e *Event) Refused() bool {
+	return e.c.rc == C.GNI_RC_TRANSACTION_ERROR && !bool(e.c.recoverable)
+}
+
+// Explain returns the error of an event that failed.
+func (n *NIC) Explain(e *Event) error {
+	if e.c.rc != C.GNI_RC_TRANSACTION_ERROR {
+		return Code(e.c.rc)
+	}
+	var text [256]C.char
+	C.nic_explain(n.c, e.c.entry, &text[0], C.uint32_t(len(text)))
+	return fmt.Errorf("%w (%s)", Code(e.c.rc), C.GoString(&text[0]))
+}

@@ -1,0 +1,115 @@
+//go:build linux && cgo
+
+package gni
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"fibench/internal/poller"
+	"fibench/provider/gni/internal/ugni"
+)
+
+// Some things raise no CQ event: credits that return, a message that lands after its event, the
+// answer to a dial, room for the backlog. A sleeper who waits for one takes naps that double.
+const (
+	shortestNap = 50 * time.Microsecond
+	longestNap  = 4 * time.Millisecond
+)
+
+// A sleeper is the transport's descriptor: a timer, and a completion channel or a monitor.
+type sleeper struct {
+	set     poller.Set
+	timer   poller.Timer
+	monitor *monitor
+	closers []io.Closer
+
+	// alarm is the tick that the timer is set for. It is 0 before the first Arm, and while
+	// the timer is set for a nap.
+	alarm  time.Duration
+	nap    time.Duration
+	napEnd time.Time
+	// starved is set if a send has lacked credit since the last Arm.
+	starved bool
+}
+
+func (s *sleeper) open(nic *ugni.NIC) (err error) {
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close())
+		}
+	}()
+	if s.set, err = poller.NewSet(); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.set)
+	if s.timer, err = poller.NewTimer(); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.timer)
+	events := nic.ChannelFD()
+	if events < 0 {
+		if s.monitor, err = newMonitor(nic); err != nil {
+			return err
+		}
+		s.closers = append(s.closers, s.monitor)
+		events = int(s.monitor.event)
+	}
+	return errors.Join(s.set.Add(int(s.timer)), s.set.Add(events))
+}
+
+func (s *sleeper) close() (err error) {
+	for _, closer := range s.closers {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}
+
+func (s *sleeper) method() string {
+	if s.monitor != nil {
+		return "blocking CQs"
+	}
+	return "completion channel"
+}
+
+// soon cuts short the sleep of a thread that did not know that there would be polling to do.
+func (s *sleeper) soon() {
+	if s.alarm != 0 {
+		s.takeNap()
+	}
+}
+
+func (s *sleeper) starve() {
+	s.starved = true
+	s.soon()
+}
+
+func (s *sleeper) takeNap() {
+	s.alarm, s.nap = 0, min(max(2*s.nap, shortestNap), longestNap)
+	s.napEnd = time.Now().Add(s.nap)
+	s.timer.Reset(s.nap)
+}
+
+func (t *aries) FD() int { return int(t.sleep.set) }
+
+func (t *aries) Arm() bool {
+	s := &t.sleep
+	if s.monitor != nil {
+		s.monitor.arm()
+	} else if t.nic.Arm() != nil {
+		return false
+	}
+	now := t.readClock()
+	switch {
+	case s.alarm == 0 && t.opened.Add(now).Before(s.napEnd):
+		// Whoever asked for this nap has yet to have it.
+	case s.starved || t.nic.Unsettled() || len(t.dials) > 0 || len(t.failing) > 0:
+		s.starved = false
+		s.takeNap()
+	case s.alarm != t.nextTick:
+		s.alarm = t.nextTick
+		s.timer.Reset(t.nextTick - now)
+	}
+	return true
+}
