@@ -29,6 +29,9 @@ type SettingError struct {
 func (e *SettingError) Error() string { return "--" + e.Name + ": " + e.Err.Error() }
 func (e *SettingError) Unwrap() error { return e.Err }
 
+// ErrInapplicable is the cause of a [SettingError] whose values are right, but which no case has a use for.
+var ErrInapplicable = errors.New("it applies to none of the chosen cases: leave it out, or see the help for when it does")
+
 // A Job is a case and how much of it to measure.
 type Job struct {
 	results.Case
@@ -178,7 +181,7 @@ func (p Param) multiply(cases []Case, given []string) ([]Case, error) {
 		}
 	}
 	if given != nil && !applied {
-		return nil, &SettingError{p.Name, errors.New("it applies to none of the chosen cases: leave it out, or see the help for when it does")}
+		return nil, &SettingError{p.Name, ErrInapplicable}
 	}
 	return product, nil
 }

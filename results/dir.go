@@ -186,6 +186,14 @@ func (d *Dir) Flush() ([]Row, error) {
 	return rows, d.replace(summaryFile, text.Bytes())
 }
 
+// Summary returns the rows of one case, provided that nothing of it was stored since the last Flush.
+func (d *Dir) Summary(c Case) []Row {
+	if stored := d.journal.cases[c.String()]; stored != nil {
+		return stored.rows
+	}
+	return nil
+}
+
 // Close flushes the summary and releases the directory.
 func (d *Dir) Close() error {
 	_, err := d.Flush()

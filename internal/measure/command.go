@@ -17,8 +17,8 @@ import (
 	"fibench/results/figure"
 )
 
-// runsDir holds the run directories that the user does not name.
-const runsDir = "fibench-runs"
+// RunsDir holds the run directories that the user does not name.
+const RunsDir = "fibench-runs"
 
 // A command is one benchmark's, with its flags.
 type command struct {
@@ -44,7 +44,7 @@ func Command(b bench.Benchmark, title string) cli.Command {
 				}
 			}
 			c.options = LaunchFlags(flags, title)
-			flags.StringVarP(&c.out, "out", "o", "", "the run `directory` (default: a new one under "+runsDir+")")
+			flags.StringVarP(&c.out, "out", "o", "", "the run `directory` (default: a new one under "+RunsDir+")")
 			flags.Uint64Var(&c.seed, "seed", 0, "`number` that decides the order of launches (default: a random one)")
 			c.format = cli.Format(flags)
 			return c.run
@@ -101,15 +101,20 @@ func (c *command) run(ctx context.Context, call cli.Call) error {
 	})
 }
 
-func (c *command) create(call cli.Call) (*results.Dir, error) {
-	run := results.Run{Command: call.Line, Seed: c.seed}
-	if run.Seed == 0 {
-		run.Seed = uint64(rand.Uint32()) + 1 // small enough for any reader of JSON
+// NewRun describes the run of a call. A seed of 0 stands for a random one.
+func NewRun(call cli.Call, seed uint64) results.Run {
+	if seed == 0 {
+		seed = uint64(rand.Uint32()) + 1 // small enough for any reader of JSON
 	}
+	return results.Run{Command: call.Line, Seed: seed}
+}
+
+func (c *command) create(call cli.Call) (*results.Dir, error) {
+	run := NewRun(call, c.seed)
 	if c.out != "" {
 		return results.Create(c.out, run)
 	}
-	return results.CreateUnder(runsDir, c.experiment.Benchmark, run)
+	return results.CreateUnder(RunsDir, c.experiment.Benchmark, run)
 }
 
 // conclude prints and draws what was measured. A run that was cut short ends at once, without figures.

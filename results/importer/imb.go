@@ -30,7 +30,7 @@ var imbTests = map[string]test{
 	"pingpongspecificsource": {benchmark: "lat", variant: "specific source"},
 	"pingponganysource":      {benchmark: "lat", variant: "any source"},
 	"uniband":                {benchmark: "bw"},
-	"biband":                 {benchmark: "bw", variant: bidirectional},
+	"biband":                 {benchmark: "bw", bothWays: true},
 }
 
 func imbTest(t *table) (test, error) {
@@ -50,7 +50,7 @@ func imbTest(t *table) (test, error) {
 	of.tool, of.op = "IMB-"+strings.ToUpper(strings.ReplaceAll(cmp.Or(t.banner["part"], "mpi1"), "-", "")), "tagged"
 	of.facts = map[string]string{"tool_version": t.banner["release"]}
 	if processes, _ := strconv.Atoi(t.banner["processes"]); processes > 2 && of.benchmark == "bw" {
-		of.benchmark, of.columns = "rate", map[string]string{"pairs": strconv.Itoa(processes / 2)}
+		of.benchmark, of.columns = "rate", map[string]string{"ranks": strconv.Itoa(processes)}
 	}
 	return of, nil
 }

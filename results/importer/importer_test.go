@@ -80,8 +80,8 @@ func TestRowsHoldTheToolsFiguresInOurUnits(t *testing.T) {
 	}{
 		"OSU": {log: fixture(t, "osu.txt"), count: 6, warning: `a.txt:16: OSU's "allreduce latency" is a collective`, want: []string{
 			"osu_latency lat op=tagged size_bytes=1024: latency mean=2.75 median=2.62 p90=3.01 p99=4.44",
-			"osu_mbw_mr rate op=tagged pairs=4 size_bytes=8 window=64: message_rate mean=5000000",
-			"osu_mbw_mr rate op=tagged pairs=4 size_bytes=1024 window=64: bandwidth mean=2048",
+			"osu_mbw_mr rate op=tagged ranks=8 size_bytes=8 window=64: message_rate mean=5000000",
+			"osu_mbw_mr rate op=tagged ranks=8 size_bytes=1024 window=64: bandwidth mean=2048",
 		}},
 		"OSU with types after the header": {
 			log: osuTitle + osuHeader + "# Datatype: MPI_CHAR.\n4 1.10\n# Datatype: MPI_INT.\n4 1.20\n", count: 2,
@@ -120,7 +120,7 @@ func TestRowsHoldTheToolsFiguresInOurUnits(t *testing.T) {
 		"perftest JSON in gigabits": {
 			log: `{"test_info": {"test": "RDMA_Read_Bidirectional_BW_Test"},` + "\n" +
 				`"results": {"MsgSize": 1000, "n_iterations": 5, "BW_peak": 9.00, "BW_average": 8.00, "MsgRate": 1.000000}}`,
-			count: 2, want: []string{"ib_read_bw bw op=read provider=verbs size_bytes=1000 variant=bidirectional: bandwidth mean=1000"},
+			count: 2, want: []string{"ib_read_bw bw direction=both op=read provider=verbs size_bytes=1000: bandwidth mean=1000"},
 		},
 		"perftest bandwidth": {log: fixture(t, "ib_write_bw.txt"), count: 8, want: []string{
 			"ib_write_bw bw op=write provider=verbs size_bytes=2: bandwidth mean=0.00619", // printed as 0.01
@@ -161,7 +161,7 @@ func TestRowsHoldTheToolsFiguresInOurUnits(t *testing.T) {
 			}
 			got := briefs(rows)
 			for i := range got {
-				got[i] = regexp.MustCompile(` window=(?:5|32)\b`).ReplaceAllString(got[i], "")
+				got[i] = regexp.MustCompile(` (?:window=5|window=32|direction=one)\b`).ReplaceAllString(got[i], "")
 			}
 			for _, want := range c.want {
 				if !slices.Contains(got, want) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"fibench/results"
@@ -16,7 +17,7 @@ var osu = format{
 	column:   regexp.MustCompile(`size|messages/s|validation|[a-z][a-z0-9. ]*?\([^)]*\)|mb/s|[a-z]\S*`),
 	banner: []*regexp.Regexp{
 		regexp.MustCompile(`^# ?osu (?:mpi(?:-(?P<device>[a-z]+))?[ _])?(?P<title>.+?) test(?: v(?P<version>[0-9][0-9.]*))?`),
-		regexp.MustCompile(`^# ?\[ pairs: (?P<pairs>[0-9]+) \] \[ window size: (?P<window>[0-9]+|varied) \]`),
+		regexp.MustCompile(`^# ?\[ pairs: (?P<pairs>[0-9]{1,9}) \] \[ window size: (?P<window>[0-9]+|varied) \]`),
 		regexp.MustCompile(`^# ?datatype: (?P<datatype>\w+)`),
 		regexp.MustCompile(`^# ?synchronization: (?P<sync>\S+)`),
 		regexp.MustCompile(`^# ?send buffer on (?P<from>[a-z]+) \(\w+\) and receive buffer on (?P<to>[a-z]+)`),
@@ -34,7 +35,7 @@ var osuTests = map[string]test{
 	"multi-threaded latency":            {tool: "osu_latency_mt", benchmark: "lat", op: "tagged"},
 	"multi-process latency":             {tool: "osu_latency_mp", benchmark: "lat", op: "tagged"},
 	"bandwidth":                         {tool: "osu_bw", benchmark: "bw", op: "tagged"},
-	"bi-directional bandwidth":          {tool: "osu_bibw", benchmark: "bw", op: "tagged", variant: bidirectional},
+	"bi-directional bandwidth":          {tool: "osu_bibw", benchmark: "bw", op: "tagged", bothWays: true},
 	"multiple bandwidth / message rate": {tool: "osu_mbw_mr", benchmark: "rate", op: "tagged"},
 	"put latency":                       {tool: "osu_put_latency", benchmark: "lat", op: "write", note: wholeOperation},
 	"get latency":                       {tool: "osu_get_latency", benchmark: "lat", op: "read", note: wholeOperation},
@@ -42,7 +43,7 @@ var osuTests = map[string]test{
 	"compare_and_swap latency":          {tool: "osu_cas_latency", benchmark: "lat", op: "atomic", note: wholeOperation},
 	"put bandwidth":                     {tool: "osu_put_bw", benchmark: "bw", op: "write"},
 	"get bandwidth":                     {tool: "osu_get_bw", benchmark: "bw", op: "read"},
-	"put bi-directional bandwidth":      {tool: "osu_put_bibw", benchmark: "bw", op: "write", variant: bidirectional},
+	"put bi-directional bandwidth":      {tool: "osu_put_bibw", benchmark: "bw", op: "write", bothWays: true},
 }
 
 var collectives = regexp.MustCompile(`reduce|gather|scatter|all-?to-?all|b(?:road)?cast|barrier`)
@@ -77,7 +78,10 @@ func osuTest(t *table) (test, error) {
 	}
 	datatype := strings.TrimPrefix(t.banner["datatype"], "mpi_char")
 	of.variant = joined(" ", of.variant, memory, datatype, strings.TrimPrefix(t.banner["sync"], "mpi_win_"))
-	of.columns = map[string]string{"pairs": t.banner["pairs"], "window": t.banner["window"]}
+	of.columns = map[string]string{"window": t.banner["window"]}
+	if pairs, err := strconv.Atoi(t.banner["pairs"]); err == nil {
+		of.columns["ranks"] = strconv.Itoa(2 * pairs)
+	}
 	of.facts = map[string]string{"tool_version": t.banner["version"]}
 	return of, nil
 }

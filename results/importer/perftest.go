@@ -39,12 +39,13 @@ var perftestUnits = map[string][]float64{
 
 func perftestTest(t *table, benchmark string) test {
 	of := test{tool: "perftest", benchmark: benchmark, op: strings.TrimPrefix(t.banner["title"], "rdma_")}
-	manner := strings.TrimSpace(strings.ReplaceAll(t.banner["manner"]+t.banner["multicast"], "_", " "))
+	manner := strings.Fields(strings.ReplaceAll(t.banner["manner"]+t.banner["multicast"], "_", " "))
+	if i := slices.Index(manner, "bidirectional"); i >= 0 {
+		of.bothWays, manner = true, slices.Delete(manner, i, i+1)
+	}
 	if c := t.command(func(c command) bool { return strings.HasSuffix(c.program, benchmark) }); of.op == "" && c.program != "" {
 		of.op = strings.Split(c.program, "_")[1]
-		if benchmark == "bw" && (slices.Contains(c.args, "-b") || slices.Contains(c.args, "--bidirectional")) {
-			manner = bidirectional
-		}
+		of.bothWays = benchmark == "bw" && (slices.Contains(c.args, "-b") || slices.Contains(c.args, "--bidirectional"))
 	}
 	if of.op == "" {
 		t.warn(t.line, "the banner is cut, so op is left empty: name the test, as in --command ib_write_"+benchmark)
@@ -55,7 +56,7 @@ func perftestTest(t *table, benchmark string) test {
 	if n := t.banner["qps"]; n != "" && n != "1" {
 		qps = n + " QPs"
 	}
-	of.variant = joined(" ", manner, strings.ToUpper(strings.TrimPrefix(t.banner["connection"], "rc")), qps, t.banner["events"])
+	of.variant = joined(" ", strings.Join(manner, " "), strings.ToUpper(strings.TrimPrefix(t.banner["connection"], "rc")), qps, t.banner["events"])
 	of.columns = map[string]string{"provider": "verbs"}
 	if benchmark == "bw" {
 		of.columns["window"] = t.banner["depth"]

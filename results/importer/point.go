@@ -13,12 +13,11 @@ import (
 // A test is what a table measured, in our terms.
 type test struct {
 	tool, benchmark, op string
+	bothWays            bool
 	variant             string // how it departs from the plain test
 	columns, facts      map[string]string
 	note                string
 }
-
-const bidirectional = "bidirectional"
 
 // A point is one size of a test.
 type point struct {
@@ -29,6 +28,11 @@ func (t *table) point(of test, size, iterations float64) point {
 	columns := map[string]string{
 		"provider": t.options.Provider, "label": t.options.Label, "op": of.op, "variant": of.variant,
 		"size_bytes": strconv.FormatFloat(size, 'f', 0, 64),
+	}
+	if of.bothWays {
+		columns["direction"] = "both"
+	} else if of.benchmark == "bw" && of.op != "" {
+		columns["direction"] = "one"
 	}
 	for name, value := range of.columns {
 		columns[name] = cmp.Or(value, columns[name])

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"fibench/bench"
+	"fibench/internal/campaign"
+	"fibench/internal/cli"
+	"fibench/internal/measure"
+	"fibench/results"
+	"fibench/results/figure"
+	"fibench/results/report"
+)
+
+func init() {
+	commands = append(commands, cli.Command{
+		Name: "run", Group: cli.Campaign, Args: "[FILE.toml]",
+		Summary: "measure a campaign of experiments, and write its report",
+		Help: `Without a file it runs every benchmark on the providers that work here. A case that fails does not stop the rest.
+However the run ends, the same command resumes it: no finished launch is lost or measured twice.`,
+		Examples: []string{
+			"fibench run -o thesis",
+			"fibench run --print > mine.toml && fibench run mine.toml --dry-run",
+			"srun -N2 -n2 fibench run mine.toml -o cluster --precision 2%",
+		},
+		Setup: setupRun,
+	})
+}
+
+// A campaignRun is the flags of "fibench run".
+type campaignRun struct {
+	*campaignChoice
+	launch        *bench.Options
+	out           string
+	part          campaign.Part
+	seed          uint64
+	print, dryRun bool
+	format        *string
+}
+
+func setupRun(flags *pflag.FlagSet) cli.Action {
+	r := &campaignRun{}
+	flags.StringVarP(&r.out, "out", "o", "", "the run `directory`, to start or resume (default: a new one under "+measure.RunsDir+")")
+	flags.BoolVar(&r.print, "print", false, "print the built-in campaign, to be edited")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "list the cases and the estimated time")
+	r.campaignChoice = newCampaignChoice(flags)
+	flags.Func("part", "measure only `K/N`, the Kth of N parts, into DIR/part-K", func(text string) (err error) {
+		r.part, err = campaign.ParsePart(text)
+		return err
+	})
+	r.launch = measure.LaunchFlags(flags, "fibench run")
+	flags.IntVarP(&r.launch.Ranks, "ranks", "n", 0, "`number` of ranks, for --listen or a launcher that does not tell it (default 2)")
+	flags.Uint64Var(&r.seed, "seed", 0, "`number` that decides the order of launches (default: a random one)")
+	r.format = cli.Choice(flags, "format", "what to print on standard output; path is that of the report", "path", "table", "csv", "json")
+	return r.run
+}
+
+func (r *campaignRun) run(ctx context.Context, call cli.Call) error {
+	switch {
+	case r.print && len(call.Args) > 0:
+		return cli.Usagef("--print writes to standard output: fibench run --print > %s", call.Args[0])
+	case r.print:
+		_, err := io.WriteString(call.Stdout, r.builtIn())
+		return err
+	case r.part.Of > 0 && r.out == "" && !r.dryRun:
+		return cli.Usagef("--part needs the directory that the parts share: give it with -o")
+	}
+	c, err := r.load(call.Args)
+	if err != nil {
+		return err
+	}
+	if r.dryRun {
+		plan, err := c.Plan(campaign.Here(nil), r.part)
+		if err != nil {
+			return cli.WithStatus(cli.StatusUsage, err)
+		}
+		return listPlan(call.Stdout, c, plan)
+	}
+	var finished string
+	err = measure.Lead(ctx, call, *r.launch, func(ctx context.Context, runner *bench.Runner) (err error) {
+		finished, err = r.lead(ctx, call, c, runner)
+		return err
+	}, campaign.WarningSignal)
+	if err != nil || finished == "" {
+		return err
+	}
+	return r.conclude(call, c, finished)
+}
+
+// lead returns the run's directory once everything is measured.
+func (r *campaignRun) lead(ctx context.Context, call cli.Call, c *campaign.Campaign, runner *bench.Runner) (string, error) {
+	plan, err := c.Plan(campaign.Here(runner), r.part)
+	if err != nil {
+		return "", cli.WithStatus(cli.StatusUsage, err)
+	}
+	if len(plan.Jobs) == 0 {
+		return "", errors.New("no provider works here: fibench doctor says why")
+	}
+	path := cmp.Or(r.out, filepath.Join(measure.RunsDir, fmt.Sprintf("%s-campaign-%d", time.Now().Format("20060102-150405"), os.Getpid())))
+	dir, err := plan.Open(path, measure.NewRun(call, r.seed))
+	if err != nil {
+		return "", cli.WithStatus(cli.StatusUsage, err)
+	}
+	if stored, total := plan.Stored(dir); stored > 0 {
+		fmt.Fprintf(call.Stderr, "Resuming %s: %d of %d launches are finished.\n", dir.Path(), stored, total)
+	} else {
+		fmt.Fprintf(call.Stderr, "Measuring %d cases into %s, for about %v.\n", len(plan.Jobs), dir.Path(), plan.Estimate().Round(time.Second))
+	}
+	progress := measure.NewProgress(call.Stderr)
+	runner.KeepGoing, runner.Progress = true, progress.Show
+	err = plan.Measure(ctx, dir, runner.Measure)
+	progress.Clear()
+	if closeErr := dir.Close(); err != nil || closeErr != nil {
+		fmt.Fprintf(call.Stderr, "The finished launches are safe. To resume, run the same command with -o %s\n", path)
+		return "", cmp.Or(err, closeErr)
+	}
+	return dir.Path(), nil
+}
+
+func (r *campaignRun) conclude(call cli.Call, c *campaign.Campaign, dir string) error {
+	set, err := results.Load(dir)
+	if err != nil {
+		return err
+	}
+	page := dir
+	if r.part.Of > 0 {
+		fmt.Fprintf(call.Stderr, "Part %d of %d is done. When all are: fibench report %s\n", r.part.Number, r.part.Of, r.out)
+	} else if page, err = report.Write(dir, set, report.Options{Title: c.Title}); err != nil {
+		return fmt.Errorf("the results are in %s, but not their report: %w", dir, err)
+	}
+	_, err = figure.Draw(dir, set.Rows, figure.Options{})
+	if *r.format == "path" {
+		fmt.Fprintln(call.Stdout, page)
+	} else {
+		err = errors.Join(err, cli.WriteRows(call.Stdout, *r.format, set.Rows))
+	}
+	return errors.Join(measure.Verdict(set.Rows), err)
+}
+
+func listPlan(w io.Writer, c *campaign.Campaign, plan *campaign.Plan) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "launches\ttime\tcase")
+	launches := 0
+	for _, job := range plan.Jobs {
+		launches += job.Launches
+		estimate := job.Estimate() * time.Duration(job.Launches)
+		fmt.Fprintf(table, "%d\t%v\t%s\n", job.Launches, estimate.Round(10*time.Millisecond), strings.ReplaceAll(job.String(), "\t", " "))
+	}
+	fmt.Fprintf(table, "\n%d cases, %d launches, about %v", len(plan.Jobs), launches, plan.Estimate().Round(time.Second))
+	if c.Precision > 0 {
+		fmt.Fprintf(table, ", and up to %v more for the precision", c.Budget)
+	}
+	fmt.Fprintln(table, ".")
+	return table.Flush()
+}

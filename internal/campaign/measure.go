@@ -1,0 +1,134 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"fibench/bench"
+	"fibench/internal/units"
+	"fibench/results"
+)
+
+const (
+	// copyName is not campaign.toml, which may be the user's own file in that directory.
+	copyName   = "campaign.measured.toml"
+	partPrefix = "part-"
+
+	// maxLaunches is as far as a precision raises those of one case.
+	maxLaunches = 200
+)
+
+// Open starts or resumes the plan in a directory, or in its part's directory within that.
+func (p *Plan) Open(path string, run results.Run) (*results.Dir, error) {
+	other := partPrefix + "1"
+	if p.part.Of > 0 {
+		other = "run.json"
+	}
+	if _, err := os.Stat(filepath.Join(path, other)); err == nil {
+		return nil, fmt.Errorf("%s holds a run that was divided into parts differently: divide it as before, or choose another directory", path)
+	}
+	if p.part.Of > 0 {
+		path = filepath.Join(path, partPrefix+strconv.Itoa(p.part.Number))
+	}
+	run.Plan = p.digest
+	dir, err := results.Resume(path, run)
+	if errors.Is(err, results.ErrOtherPlan) {
+		return nil, fmt.Errorf("the campaign has changed since %s was started, or the flags or the number of hosts have: "+
+			"repeat the command in its run.json with its %s, or choose another directory", path, copyName)
+	} else if err != nil {
+		return nil, err
+	}
+	copyPath := filepath.Join(path, copyName)
+	if err = os.WriteFile(copyPath+".new", p.campaign.text, 0o666); err == nil {
+		err = os.Rename(copyPath+".new", copyPath)
+	}
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return dir, nil
+}
+
+// Stored counts the plan's launches, and those of them that dir holds.
+func (p *Plan) Stored(dir *results.Dir) (stored, total int) {
+	for _, job := range p.Jobs {
+		for launch := range job.Launches {
+			if total++; dir.Status(job.Case, launch) == results.OK {
+				stored++
+			}
+		}
+	}
+	return stored, total
+}
+
+// A Measurer brings the launches that a directory holds up to those of the jobs, as [bench.Runner.Measure] does.
+type Measurer func(context.Context, *results.Dir, []bench.Job) error
+
+// Measure runs what dir lacks, and then the further launches that the campaign's precision needs.
+func (p *Plan) Measure(ctx context.Context, dir *results.Dir, measure Measurer) error {
+	jobs, left := slices.Clone(p.Jobs), p.campaign.Budget
+	for i := range jobs {
+		// What an earlier run added counts against the budget, or a job might be requeued for ever.
+		for job := &jobs[i]; dir.Status(job.Case, job.Launches) != ""; job.Launches++ {
+			left -= job.Estimate()
+		}
+	}
+	if err := measure(ctx, dir, jobs); err != nil || p.campaign.Precision == 0 {
+		return err
+	}
+	for slowness := 1.0; ; {
+		wide, err := tooWide(dir, jobs, p.campaign.Precision)
+		if err != nil || len(wide) == 0 {
+			return err
+		}
+		// Half of what is left keeps a wrong estimate from overrunning the budget.
+		round, estimate := raise(wide, time.Duration(float64(left)/slowness/2))
+		if len(round) == 0 {
+			return dir.Describe(nil, fmt.Sprintf("some intervals were still wider than the precision of %s when the budget of %v or %d launches was spent",
+				units.Percent(p.campaign.Precision), p.campaign.Budget, maxLaunches))
+		}
+		start := time.Now()
+		if err := measure(ctx, dir, round); err != nil {
+			return err
+		}
+		left, slowness = left-time.Since(start), max(1, float64(time.Since(start))/float64(estimate))
+	}
+}
+
+// tooWide returns the jobs whose first metric lacks a 95% interval of the precision, those with the fewest launches first.
+func tooWide(dir *results.Dir, jobs []bench.Job, precision float64) (wide []*bench.Job, err error) {
+	if _, err := dir.Flush(); err != nil {
+		return nil, err
+	}
+	for i := range jobs {
+		rows := dir.Summary(jobs[i].Case)
+		first := slices.IndexFunc(rows, func(r results.Row) bool { return r.Kind != results.Plain && r.Median.OK })
+		if first < 0 || dir.Status(jobs[i].Case, jobs[i].Launches-1) != results.OK {
+			continue
+		}
+		if r := rows[first]; r.Status == results.OK && (r.Confidence.V < 0.95 || r.CIHigh.V-r.CILow.V > precision*r.Median.V) {
+			wide = append(wide, &jobs[i])
+		}
+	}
+	slices.SortStableFunc(wide, func(a, b *bench.Job) int { return cmp.Compare(a.Launches, b.Launches) })
+	return wide, nil
+}
+
+// raise adds launches to as many of the jobs as the time allows. It adds a quarter, because looking after every launch
+// would stop at the first lucky interval.
+func raise(jobs []*bench.Job, allowed time.Duration) (round []bench.Job, estimate time.Duration) {
+	for _, job := range jobs {
+		more := min(max(2, job.Launches/4), maxLaunches-job.Launches, int((allowed-estimate)/job.Estimate()))
+		if more > 0 {
+			job.Launches += more
+			round, estimate = append(round, *job), estimate+time.Duration(more)*job.Estimate()
+		}
+	}
+	return round, estimate
+}
