@@ -27,8 +27,9 @@ const (
 	longestStretch = 250 * time.Millisecond
 	// leadIn is run unrecorded before each stretch, while the threads that agreed on it go back to sleep.
 	leadIn = 500 * time.Microsecond
-	// leastShare is the part of a CPU below which a thread that never sleeps was kept from it.
-	leastShare = 0.85
+	// A thread that stood in the run queue for over this share of the time was kept from its CPU.
+	// The kernel counts waking up as standing there too, so each sleep has an allowance.
+	crowdedShare, wakeAllowance = 0.15, 50 * time.Microsecond
 )
 
 func budgetOf(d Description, given map[string][]string) (budget, error) {
@@ -55,6 +56,9 @@ type Usage struct {
 	Switches int64
 }
 
+// CPUUse returns the process's CPU time as a percentage of one core.
+func (u Usage) CPUUse() float64 { return 100 * float64(u.CPU) / float64(u.Wall) }
+
 // Loop warms up and then measures, for as long as the user asked. It calls body several times,
 // with the same number of iterations on every rank; timers record only in the calls that count.
 // All ranks must call it. They do not enter body at the same moment, so a body that times a
@@ -68,7 +72,7 @@ func (r *Rank) Loop(body func(iterations int) error) (Usage, error) {
 	}
 	done, err := l.run(r.order.Budget.Measure, true)
 	r.report.Span += done.Time
-	if r.spins && !r.seat.SharesCPU && float64(l.threadTime) < leastShare*float64(l.usage.Wall) {
+	if !r.seat.SharesCPU && float64(l.queued) > crowdedShare*float64(l.usage.Wall) {
 		r.Note("more busy threads than cores: a rank lost over 15% of its CPU to other work")
 	}
 	return l.usage, err
@@ -81,8 +85,8 @@ type loop struct {
 	pace       float64
 	iterations int
 
-	usage      Usage
-	threadTime time.Duration
+	usage  Usage
+	queued time.Duration
 }
 
 // run does an amount of work, in stretches between which the ranks agree on the time taken.
@@ -137,10 +141,10 @@ func (l *loop) recorded(n int) (interval, error) {
 	}
 	l.rank.setRecording(true)
 	defer l.rank.setRecording(false)
-	before, thread := host.ProcessUsage(), host.ThreadTime()
+	queued, sleeps, before := host.QueuedTime(), host.ThreadUsage().Sleeps, host.ProcessUsage()
 	took, err := l.unrecorded(n)
-	l.threadTime += host.ThreadTime() - thread
 	after := host.ProcessUsage()
+	l.queued += host.QueuedTime() - queued - time.Duration(host.ThreadUsage().Sleeps-sleeps)*wakeAllowance
 	l.usage.Iterations += n
 	l.usage.Wall += took.End - took.Start
 	l.usage.CPU += after.CPU - before.CPU

@@ -42,7 +42,8 @@ type Pair struct {
 	queue    fabric.CQ
 	op       operation
 	inject   bool
-	posted   bool
+	posted   bool // an operation has been
+	primed   bool // a window of receives is kept posted
 
 	// pending operations have yet to complete here. The peer's arrivals and signals count until
 	// they are awaited.
@@ -70,10 +71,12 @@ type PairConfig struct {
 	Domain func(*fabric.Config)
 	// Wait, if not empty, replaces --wait on this rank.
 	Wait string
+	// Delivery delays the completion of a send or write until the peer has processed the data.
+	Delivery bool
 }
 
-// Connect joins rank 0 to rank 1, 2 to 3, and so on. All ranks must call it. It leaves a window
-// of receives posted, so call [Pair.Expect] once for each arrival.
+// Connect joins rank 0 to rank 1, 2 to 3, and so on. All ranks must call it. Then either
+// leave the loop to [Pair.PingPong] or [Pair.Stream], or build one of the other methods.
 func Connect(r *Rank, config PairConfig) (*Pair, error) {
 	p := &Pair{rank: r, peer: r.Index() ^ 1, size: r.Size(), window: max(1, config.Window)}
 	var known bool
@@ -93,10 +96,11 @@ func Connect(r *Rank, config PairConfig) (*Pair, error) {
 	if err := p.meet(domain); err != nil {
 		return nil, err
 	}
-	p.postRecv(&p.signalIn)
-	for range p.window {
-		p.Expect()
+	if config.Delivery && !p.Fetches() {
+		p.send.Flags |= fabric.DeliveryComplete
+		p.rma.Flags |= fabric.DeliveryComplete
 	}
+	p.postRecv(&p.signalIn)
 	p.Sync() // makes the connection, outside anything that is timed
 	return p, p.err
 }
@@ -116,7 +120,7 @@ func (p *Pair) openDomain(config PairConfig) (fabric.Domain, error) {
 	if p.size > info.MaxMessage {
 		return nil, Skip("%s carries messages of at most %s", info.Provider, units.Bytes(int64(info.MaxMessage)))
 	}
-	p.inject = p.size <= info.InjectSize
+	p.inject = p.size <= info.InjectSize && !config.Delivery
 	return domain, nil
 }
 
@@ -240,12 +244,8 @@ func (p *Pair) fail(doing string, err error) {
 	switch {
 	case p.err != nil:
 	case errors.Is(err, fabric.ErrPeer):
-		p.err = fmt.Errorf("%s: %s: %w", doing, p.peerName(), err)
+		p.err = fmt.Errorf("%s: %s: %w", doing, p.rank.nameOf(p.peer), err)
 	default:
 		p.err = fmt.Errorf("%s: %w", doing, err)
 	}
-}
-
-func (p *Pair) peerName() string {
-	return fmt.Sprintf("rank %d on %s", p.rank.order.Members[p.peer], p.rank.hostOf(p.peer))
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -29,7 +30,6 @@ type Rank struct {
 	acrossHosts bool
 	mask        []int
 	seat        host.Seat
-	spins       bool // the thread never sleeps in a timed loop
 
 	timers    []*Timer
 	recording bool
@@ -49,6 +49,18 @@ func (r *Rank) Ranks() int { return len(r.order.Members) }
 
 // Timeout returns the longest silence from a peer that a wait should bear.
 func (r *Rank) Timeout() time.Duration { return r.order.Timeout }
+
+var errSilence = errors.New("raise --timeout if it is only slow")
+
+// Silence returns the error for a wait on the rank with the given index that outlasted [Rank.Timeout].
+func (r *Rank) Silence(peer int) error {
+	return fmt.Errorf("nothing came from %s for %v: %w", r.nameOf(peer), r.Timeout(), errSilence)
+}
+
+// nameOf gives the launcher's number for a rank, which is the one that the user knows.
+func (r *Rank) nameOf(index int) string {
+	return fmt.Sprintf("rank %d on %s", r.order.Members[index], r.hostOf(index))
+}
 
 // Err returns an error once the case has ended on another rank, or the run has. It costs one
 // load, and every loop that waits must call it.

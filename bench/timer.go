@@ -92,6 +92,17 @@ func (t *Timer) value(ticks float64) float64 {
 	return ticks * clock.TickLength() / nanoseconds[t.metric.Unit] / t.work
 }
 
+// Median returns the median so far to within 0.1%, in the metric's unit, or 0 if there is no sample.
+func (t *Timer) Median() float64 {
+	left := (t.count + 1) / 2
+	for bin, count := range &t.bins {
+		if left -= count; count > 0 && left <= 0 {
+			return t.value(middleOf(bin))
+		}
+	}
+	return 0
+}
+
 func (t *Timer) series() results.Series {
 	shortest, longest := t.value(float64(t.least)), t.value(float64(t.most))
 	s := results.Series{

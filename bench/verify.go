@@ -127,7 +127,7 @@ func (c *checker) check(done *fabric.Completion) {
 		}
 	}
 	if err != nil {
-		p.fail("verification failed", fmt.Errorf("message %d from %s: %w", number, p.peerName(), err))
+		p.fail("verification failed", fmt.Errorf("message %d from %s: %w", number, p.rank.nameOf(p.peer), err))
 	}
 }
 

@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"time"
 
 	"fibench/fabric"
@@ -29,8 +28,6 @@ const (
 	pollsPerLook, yieldsPerLook = 4096, 16
 )
 
-var errSilence = errors.New("raise --timeout if it is only slow")
-
 // A waiter is the state of a pair that has nothing to do.
 type waiter struct {
 	mode    waitMode
@@ -53,7 +50,6 @@ func (p *Pair) chooseWait(override string) fabric.Caps {
 		r.Fact("wait", name)
 	}
 	p.mode = waitModes[name]
-	r.spins = p.mode == waitSpin && override == ""
 	return map[waitMode]fabric.Caps{waitBlock: fabric.CapWait, waitFD: fabric.CapWaitFD}[p.mode]
 }
 
@@ -112,7 +108,7 @@ func (p *Pair) look() {
 	case !p.quiet:
 		p.quiet, p.quietSince = true, now
 	case now.Sub(p.quietSince) > p.rank.Timeout() && !p.patient:
-		p.err = fmt.Errorf("nothing came from %s for %v: %w", p.peerName(), p.rank.Timeout(), errSilence)
+		p.err = p.rank.Silence(p.peer)
 	}
 }
 

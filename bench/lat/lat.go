@@ -29,11 +29,7 @@ func (benchmark) Run(r *bench.Rank) error {
 	if err != nil {
 		return err
 	}
-	legs := 2.0
-	if pair.Fetches() {
-		legs = 1
-	}
-	timer := r.Timer("latency", legs)
+	timer := r.Timer("latency", pair.Legs())
 	_, err = r.Loop(func(trips int) error { return pair.PingPong(trips, timer) })
 	return err
 }

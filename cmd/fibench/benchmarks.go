@@ -11,7 +11,9 @@ import (
 	_ "fibench/bench/bw"
 	_ "fibench/bench/lat"
 	_ "fibench/bench/mcast"
+	_ "fibench/bench/progress"
 	_ "fibench/bench/rate"
+	_ "fibench/bench/wait"
 )
 
 // benchmarkCommands lists the basic benchmarks first, and the others by name.

@@ -33,6 +33,12 @@ func Source() string {
 	return "monotonic"
 }
 
+// Shared reports whether readings from different processes of one machine can be compared.
+func Shared() bool { return useCounter }
+
+// Duration converts a difference of readings.
+func (t Ticks) Duration() time.Duration { return time.Duration(math.Round(float64(t) * TickLength())) }
+
 // An observation is one moment on both clocks.
 type observation struct {
 	ticks Ticks

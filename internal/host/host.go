@@ -95,6 +95,14 @@ func Memory() int64 {
 	return kibibytes << 10
 }
 
+// QueuedTime returns how long the calling thread has been runnable without a CPU, or 0 if the
+// kernel does not say.
+func QueuedTime() time.Duration {
+	var running, queued time.Duration
+	_, _ = fmt.Sscan(read("/proc/thread-self/schedstat"), &running, &queued)
+	return queued
+}
+
 func field(path, name string) string {
 	for line := range strings.Lines(read(path)) {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {

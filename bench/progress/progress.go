@@ -1,0 +1,99 @@
+// Package progress registers the benchmark "progress": what automatic progress costs and what it buys.
+package progress
+
+import (
+	"time"
+
+	"fibench/bench"
+	"fibench/fabric"
+	"fibench/results"
+)
+
+func init() { bench.Register(benchmark{}) }
+
+type benchmark struct{}
+
+var scenarios = map[string]func(*bench.Rank) error{
+	"idle": idle, "pingpong": pingPong, "overlap": overlap, "absent": absent, "polling": polling,
+}
+
+func (benchmark) Describe() bench.Description {
+	return bench.Description{
+		Name:    "progress",
+		Summary: "what automatic progress costs and what it buys",
+		Help: `Rank 0 has the mode under test, and rank 1 always has manual progress. The scenarios are:
+
+  idle       the CPU that an unused domain takes
+  pingpong   latency beside that of manual progress, CPU use and context switches
+  overlap    post, compute, wait: how much of the transfer the computation hides, and how it is slowed
+  absent     the time until delivery while the target makes no calls
+  polling    the time until delivery while the target computes, and polls at an interval`,
+		Examples: []string{
+			"fibench progress",
+			"fibench progress --scenario=overlap -s 64K:4M -p tcp",
+			"fibench progress --scenario=polling --interval=5us,50us,500us --progress=manual",
+		},
+		Params: params(),
+		Metrics: []bench.Metric{
+			bench.Latency("latency"), bench.Latency("manual_latency"),
+			{Name: "added_latency", Unit: "us", Kind: results.Plain},
+			{Name: "overlap", Unit: "%", Kind: results.Plain},
+			{Name: "slowdown", Unit: "%", Kind: results.Plain},
+			bench.Latency("pure_time"), bench.Latency("compute_time"), bench.Latency("total_time"),
+			bench.Latency("slowed_compute_time"), bench.Latency("delivery_time"),
+			{Name: "polls", Kind: results.Plain},
+			{Name: "cpu_use", Unit: "%", Kind: results.Plain},
+			{Name: "context_switches", Unit: "1/s", Kind: results.Plain},
+		},
+		Time: 30 * time.Millisecond,
+		Iteration: func(c bench.Case) time.Duration {
+			return c.Duration("absence_us") + 2*c.Duration("interval_us") + 100*time.Microsecond + time.Duration(c.Size())
+		},
+	}
+}
+
+func params() []bench.Param {
+	only := func(scenario string, p bench.Param) bench.Param {
+		p.Usage = scenario + ": " + p.Usage
+		p.When = func(c bench.Case) bool { return c.Get("scenario") == scenario }
+		return p
+	}
+	transfers := func(p bench.Param) bench.Param {
+		p.When = func(c bench.Case) bool { return c.Get("scenario") != "idle" }
+		return p
+	}
+	sizes := bench.Sizes("8,512,4K,64K,512K,4M")
+	sizes.Usage += "; for polling the default is 8,512K"
+	sizes.DefaultFor = func(c bench.Case) string { return map[string]string{"polling": "8,512K"}[c.Get("scenario")] }
+	return []bench.Param{
+		bench.Choice("scenario", "`list` of questions", "idle,pingpong,overlap,absent,polling", "idle", "pingpong", "overlap", "absent", "polling"),
+		bench.Progress("manual,auto"),
+		transfers(bench.Choice("op", "`list` of operations", "tagged", "tagged", "send", "write", "read")),
+		transfers(sizes), transfers(bench.Buffers()),
+		only("overlap", bench.Choice("side", "`list` of ends that compute", "sender,receiver", "sender", "receiver")),
+		only("absent", bench.Duration("absence", "`list` of times for which the target makes no calls", "5ms", time.Second)),
+		only("polling", bench.Duration("interval", "`list` of times between the target's polls", "1us,10us,100us,1ms", time.Second)),
+	}
+}
+
+func (benchmark) Run(r *bench.Rank) error { return scenarios[r.Get("scenario")](r) }
+
+// tested reports whether this rank has the mode under test. With one side at a time, a progress
+// thread has the best chance of a core.
+func tested(r *bench.Rank) bool { return r.Index() == 0 }
+
+func manual(config *fabric.Config) { config.Progress = fabric.Manual }
+
+func connect(r *bench.Rank, config bench.PairConfig) (*bench.Pair, error) {
+	if !tested(r) {
+		config.Domain = manual
+	}
+	return bench.Connect(r, config)
+}
+
+func recordCost(r *bench.Rank, usage bench.Usage) {
+	if tested(r) {
+		r.Record("cpu_use", usage.CPUUse())
+		r.Record("context_switches", float64(usage.Switches)/usage.Wall.Seconds())
+	}
+}

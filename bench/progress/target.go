@@ -1,0 +1,79 @@
+package progress
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"fibench/bench"
+	"fibench/internal/clock"
+	"fibench/internal/host"
+)
+
+// absent times deliveries to a target that sleeps, which leaves its core to a progress thread.
+func absent(r *bench.Rank) error {
+	absence := r.Duration("absence_us")
+	return deliveries(r, 0, func(*bench.Pair) { host.Sleep(absence) })
+}
+
+// polling times deliveries to a target that computes, and polls at an interval.
+func polling(r *bench.Rank) error {
+	interval := r.Duration("interval_us")
+	work := lasting(interval)
+	var polls, transfers float64
+	err := deliveries(r, interval, func(pair *bench.Pair) {
+		n := 0.0
+		for ; !pair.Signalled() && r.Err() == nil; n++ {
+			work.run()
+			pair.Poll()
+			if r.SharesCPU() {
+				host.Yield()
+			}
+		}
+		if r.Recording() {
+			polls, transfers = polls+n, transfers+1
+		}
+	})
+	if err == nil && tested(r) {
+		r.Record("polls", polls/transfers)
+	}
+	return err
+}
+
+// deliveries has the peer time operations until they are delivered, while the tested rank is
+// occupied. The peer posts each at a random moment within spread of when that began, and
+// signals when it is over.
+func deliveries(r *bench.Rank, spread time.Duration, occupy func(*bench.Pair)) error {
+	pair, err := connect(r, bench.PairConfig{Delivery: true})
+	if err != nil {
+		return err
+	}
+	timer, random := r.Timer("delivery_time", 1), rand.New(rand.NewPCG(1, 2))
+	turn := func() {
+		pair.Expect()
+		pair.Sync()
+		pair.Signal()
+		occupy(pair)
+		pair.AwaitSignal()
+		pair.Await(arrivals(pair))
+	}
+	if !tested(r) {
+		turn = func() {
+			pair.Sync()
+			pair.AwaitSignal()
+			for start, delay := clock.Now(), time.Duration(random.Int64N(int64(spread)+1)); (clock.Now() - start).Duration() < delay; {
+			}
+			timer.Start()
+			pair.Post()
+			pair.Await(0)
+			timer.Lap()
+			pair.Signal()
+		}
+	}
+	_, err = r.Loop(func(n int) error {
+		for ; n > 0 && pair.Err() == nil; n-- {
+			turn()
+		}
+		return pair.Err()
+	})
+	return err
+}

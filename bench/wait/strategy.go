@@ -1,0 +1,144 @@
+//go:build linux
+
+package wait
+
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+	"fibench/internal/clock"
+	"fibench/internal/poller"
+)
+
+const bothSets = fabric.CapWaitSets | fabric.CapPollSets
+
+// needs holds what each strategy is made of.
+var needs = map[string]fabric.Caps{
+	"scan":            0,
+	"pollset":         fabric.CapPollSets,
+	"waitset":         fabric.CapWaitSets,
+	"waitset+pollset": bothSets,
+	"fd":              bothSets | fabric.CapWaitFD,
+	"adaptive":        bothSets,
+}
+
+// nap is the longest sleep between two looks at whether the case is still on.
+const nap = 100 * time.Millisecond
+
+// A strategy is a way to find the queue that has an entry, and perhaps a way to sleep until there is one.
+type strategy struct {
+	find func() (queue int, found bool, err error)
+	// sleep reports whether it was woken, rather than timed out or refused. It is nil for a strategy that spins.
+	sleep func() (woken bool, err error)
+	spin  time.Duration // before the first sleep
+
+	pollSet  fabric.PollSet
+	waitSet  fabric.WaitSet
+	epoll    poller.Set
+	contexts [1]uint64
+	events   [1]unix.EpollEvent
+
+	spurious int // wake-ups after which no queue had an entry
+}
+
+func (s *station) choose(domain fabric.Domain, name string) (err error) {
+	s.find, s.spin = s.scan, s.rank.Duration("spin_us")
+	if needs[name]&fabric.CapPollSets != 0 {
+		if s.pollSet, err = domain.OpenPollSet(); err != nil {
+			return err
+		}
+		s.rank.Own(s.pollSet)
+		s.find = s.poll
+	}
+	if needs[name]&fabric.CapWaitSets != 0 {
+		if s.waitSet, err = domain.OpenWaitSet(); err != nil {
+			return err
+		}
+		s.rank.Own(s.waitSet)
+		s.sleep = s.sleepOnSet
+	}
+	if needs[name]&fabric.CapWaitFD == 0 {
+		return nil
+	}
+	fd, err := s.waitSet.FD()
+	if err != nil {
+		return err
+	}
+	if s.epoll, err = poller.NewSet(); err != nil {
+		return err
+	}
+	s.rank.Own(s.epoll)
+	s.sleep = s.sleepOnFD
+	return s.epoll.Add(fd)
+}
+
+// next waits for an entry, takes it and returns its queue.
+func (s *station) next() (int, error) {
+	s.begin()
+	spinning, start := s.sleep == nil || s.spin > 0, clock.Now()
+	for {
+		var woken bool
+		var err error
+		if !spinning {
+			if woken, err = s.sleep(); err != nil {
+				return 0, err
+			}
+		}
+		queue, found, err := s.find()
+		if found || err != nil {
+			return queue, err
+		}
+		if woken {
+			s.spurious++
+		}
+		if spinning {
+			spinning = s.sleep == nil || (clock.Now()-start).Duration() < s.spin
+			err = s.linger()
+		} else {
+			err = s.look()
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+}
+
+func (s *station) scan() (int, bool, error) {
+	for queue := range s.queues {
+		if found, err := s.read(queue); found || err != nil {
+			return queue, found, err
+		}
+	}
+	return 0, false, nil
+}
+
+func (s *station) poll() (int, bool, error) {
+	if n, err := s.pollSet.Poll(s.contexts[:]); n == 0 || err != nil {
+		return 0, false, err
+	}
+	queue := int(s.contexts[0])
+	found, err := s.read(queue)
+	return queue, found, err
+}
+
+func (s *station) sleepOnSet() (bool, error) {
+	err := s.waitSet.Wait(nap)
+	if err != nil && errors.Is(err, fabric.ErrTimeout) {
+		return false, nil
+	}
+	return true, err
+}
+
+func (s *station) sleepOnFD() (bool, error) {
+	err := s.waitSet.TryWait()
+	if err == nil {
+		return len(s.epoll.Wait(s.events[:], nap)) > 0, nil
+	}
+	if errors.Is(err, fabric.ErrAgain) {
+		return false, nil
+	}
+	return false, err
+}

@@ -1,0 +1,201 @@
+//go:build linux
+
+package wait
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"fibench/bench"
+	"fibench/internal/clock"
+	"fibench/internal/host"
+	"fibench/results"
+)
+
+func init() { bench.Register(benchmark{}) }
+
+type benchmark struct{}
+
+const maxQueues = 16384
+
+func (benchmark) Describe() bench.Description {
+	gap := bench.Duration("gap", "`list` of idle times before each event; with one queue the default is 10us,50us,200us,1ms", "200us", time.Second)
+	gap.DefaultFor = func(c bench.Case) string { return map[string]string{"1": "10us,50us,200us,1ms"}[c.Get("queues")] }
+	spin := bench.Duration("spin", "adaptive: `list` of times to poll before sleeping", "25us", time.Second)
+	spin.When = func(c bench.Case) bool { return c.Get("strategy") == "adaptive" }
+	return bench.Description{
+		Name:    "wait",
+		Summary: "wake-up latency and CPU use of wait sets, poll sets and scanning",
+		Help: `Rank 0 watches many completion queues. After an idle gap, rank 1 sends a message to a random one.
+Latency runs from that send until rank 0 has read the completion. The strategies are:
+
+  scan              read each queue in turn
+  pollset           ask a poll set which queue to read
+  waitset           sleep on a wait set, then scan
+  waitset+pollset   sleep on a wait set, then ask a poll set
+  fd                sleep in the application's own epoll on the wait set's descriptor, then ask a poll set
+  adaptive          pollset for a while, then waitset+pollset`,
+		Examples: []string{
+			"fibench wait",
+			"fibench wait --strategy=pollset,waitset+pollset --queues=1:1024 --gap=1ms",
+			"fibench wait --strategy=adaptive --queues=1 --spin=5us,50us -p tcp",
+		},
+		Params: []bench.Param{
+			bench.Choice("strategy", "`list` of ways to wait", "scan,pollset,waitset,waitset+pollset,fd,adaptive",
+				"scan", "pollset", "waitset", "waitset+pollset", "fd", "adaptive"),
+			bench.Count("queues", "`list` of numbers of queues: 16, or the powers of two in 1:1024", "1,4,16,64,256,1024", 1, maxQueues),
+			gap, spin, bench.Progress("manual"),
+		},
+		Metrics: []bench.Metric{
+			bench.Latency("latency"),
+			{Name: "cpu_use", Unit: "%", Kind: results.Plain},
+			{Name: "sleeps", Kind: results.Plain},
+			{Name: "spurious_wakeups", Kind: results.Plain},
+		},
+		Time:      40 * time.Millisecond,
+		Iteration: func(c bench.Case) time.Duration { return c.Duration("gap_us") + 20*time.Microsecond },
+	}
+}
+
+func (benchmark) Run(r *bench.Rank) error {
+	s, err := connect(r)
+	if err != nil {
+		return err
+	}
+	clocks, err := bench.Exchange(r, clock.Shared())
+	if err != nil {
+		return err
+	}
+	if r.Index() == 0 {
+		return watch(r, s)
+	}
+	return send(r, s, r.OneMachine() && !slices.Contains(clocks, false))
+}
+
+// Each queue gets one event before anything is timed. Then baselineTrips to the first time the
+// way back, for ranks that share no clock.
+const baselineTrips = 101
+
+// mostlyAsleep is the share of events that a sleeping strategy must have slept for.
+const mostlyAsleep = 0.9
+
+// watch answers each event with the time at which it was found.
+func watch(r *bench.Rank, s *station) error {
+	for i := range len(s.queues) + baselineTrips {
+		queue := max(0, len(s.queues)-1-i)
+		if err := s.answer(func() (int, error) { return queue, s.spinOn(queue) }); err != nil {
+			return err
+		}
+	}
+	var sleeps, slept, spurious float64
+	usage, err := r.Loop(func(events int) error {
+		if err := s.post(0, 0); err != nil { // the first gap starts here
+			return err
+		}
+		last := host.ThreadUsage().Sleeps
+		for range events {
+			s.spurious = 0
+			if err := s.answer(s.next); err != nil {
+				return err
+			}
+			// The kernel's count shows whether a sleeper really slept. It is read during the next gap.
+			now := host.ThreadUsage().Sleeps
+			if r.Recording() {
+				sleeps, slept, spurious = sleeps+float64(now-last), slept+float64(min(1, now-last)), spurious+float64(s.spurious)
+			}
+			last = now
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	events := float64(usage.Iterations)
+	r.Record("cpu_use", usage.CPUUse())
+	r.Record("sleeps", sleeps/events)
+	r.Record("spurious_wakeups", spurious/events)
+	if s.sleep != nil && s.spin == 0 && slept < mostlyAsleep*events {
+		r.Note("over 10% of the events came before the waiter slept: lengthen --gap")
+	}
+	return nil
+}
+
+// send makes the events, and times them.
+func send(r *bench.Rank, s *station, oneClock bool) error {
+	trips := make([]clock.Ticks, len(s.peers)+baselineTrips)
+	for i := range trips {
+		var err error
+		if _, trips[i], err = s.ask(max(0, len(s.peers)-1-i)); err != nil {
+			return err
+		}
+	}
+	trips = trips[len(s.peers):]
+	slices.Sort(trips)
+	wayBack := trips[baselineTrips/2] / 2
+	r.Fact("timing", map[bool]string{true: "one-way", false: "round-trip"}[oneClock])
+
+	timer, gap, random := r.Timer("latency", 1), r.Duration("gap_us"), rand.New(rand.NewPCG(1, 2))
+	_, err := r.Loop(func(events int) error {
+		if err := s.spinOn(0); err != nil {
+			return err
+		}
+		if err := s.repost(0); err != nil {
+			return err
+		}
+		for range events {
+			queue := random.IntN(len(s.peers))
+			s.pause(gap)
+			oneWay, trip, err := s.ask(queue)
+			if err != nil {
+				return err
+			}
+			if !oneClock {
+				oneWay = max(0, trip-wayBack)
+			}
+			timer.Add(oneWay.Duration())
+		}
+		return nil
+	})
+	return err
+}
+
+// ask sends an event to one of the peer's queues, and waits for the answer.
+func (s *station) ask(queue int) (oneWay, trip clock.Ticks, err error) {
+	start := clock.Now()
+	if err := s.post(queue, uint64(queue)); err != nil {
+		return 0, 0, err
+	}
+	if err := s.spinOn(0); err != nil {
+		return 0, 0, err
+	}
+	trip = clock.Now() - start
+	return clock.Ticks(s.word(0)) - start, trip, s.repost(0)
+}
+
+// answer waits for an event in the given way, and tells the peer when it was found.
+func (s *station) answer(find func() (int, error)) error {
+	queue, err := find()
+	found := clock.Now()
+	if err != nil {
+		return err
+	}
+	if meant := s.word(queue); meant != uint64(queue) {
+		return fmt.Errorf("the event for queue %d was found on queue %d", meant, queue)
+	}
+	if err := s.post(0, uint64(found)); err != nil {
+		return err
+	}
+	return s.repost(queue)
+}
+
+// pause spins, because a sender that had slept would be slow itself.
+func (s *station) pause(gap time.Duration) {
+	if s.rank.SharesCPU() {
+		host.Sleep(gap)
+		return
+	}
+	for start := clock.Now(); (clock.Now() - start).Duration() < gap; {
+	}
+}
