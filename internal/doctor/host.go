@@ -96,12 +96,13 @@ func (f facts) findings() (all []fabric.Finding) {
 	add("governor", cmp.Or(strings.Join(f.governors, ", "), "none"), slices.ContainsFunc(f.governors, func(g string) bool { return g != "performance" }),
 		"the CPU's speed will vary during a run: use cpupower frequency-set -g performance, or srun --cpu-freq=Performance")
 
+	// The figure itself would differ on every rank, and give each a line of its own.
+	cost := "under"
 	if f.clockCost > slowClock {
-		add("clock", fmt.Sprintf("%s, %.0f ns a reading", f.clock, f.clockCost), true,
-			"that is part of every latency sample: use a host whose clocksource is its cycle counter")
-	} else {
-		add("clock", fmt.Sprintf("%s, under %d ns a reading", f.clock, slowClock), false, "")
+		cost = "over"
 	}
+	add("clock", fmt.Sprintf("%s, %s %d ns a reading", f.clock, cost, slowClock), f.clockCost > slowClock,
+		"that is part of every latency sample: use a host whose clocksource is its cycle counter")
 
 	if f.memlock < 0 {
 		add("memlock", "unlimited", false, "")
