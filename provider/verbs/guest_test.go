@@ -32,10 +32,13 @@ func TestSoftRoCE(t *testing.T) {
 		}
 		guest := exec.Command("../../scripts/rdma-vm", must(os.Executable()), "-test.v", "-test.run", pattern)
 		guest.Env = append(os.Environ(), guestVariable+"=1")
-		guest.Stdout, guest.Stderr = t.Output(), t.Output()
-		if err := guest.Run(); err != nil {
-			t.Fatal(err)
+		// The suite skips the checks of automatic progress under manual, and may skip no others.
+		output, err := guest.CombinedOutput()
+		if err != nil || !bytes.Contains(output, []byte("--- PASS: TestSoftRoCE/")) ||
+			bytes.Count(output, []byte("--- SKIP")) != bytes.Count(output, []byte(": progress is manual")) {
+			t.Fatalf("%v\n%s", err, output)
 		}
+		t.Logf("%d checks passed", bytes.Count(output, []byte("--- PASS")))
 		return
 	}
 	for name, test := range anyDeviceTests {
