@@ -34,8 +34,6 @@ import (
 	"io"
 	"os"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -53,8 +51,8 @@ type Config struct {
 	// serves for a launcher that does not tell the size.
 	Ranks int
 	// Timeout bounds the wait for the other ranks and the silence of any one
-	// (default 30 s, but Listen then waits 10 minutes for the other end to be
-	// typed). Once they have met, the hub's value holds for all.
+	// (default 30 s). Unless it is shorter, Listen waits at least 10 minutes for
+	// the other end to be typed. Once they have met, the hub's value holds for all.
 	Timeout time.Duration
 	// Version names the build. Ranks that differ in it refuse to meet.
 	Version string
@@ -85,7 +83,6 @@ type Process struct {
 
 // Open finds out which roles this process has and, under a launcher, meets the
 // other ranks. If ctx ends later, a rank that does not lead leaves its group.
-// It also raises the soft limit on locked memory to the hard one.
 func Open(ctx context.Context, config Config) (*Process, error) {
 	if Spawned() {
 		member, err := joinParent(ctx)
@@ -94,15 +91,10 @@ func Open(ctx context.Context, config Config) (*Process, error) {
 		}
 		return &Process{Member: member, Launcher: Local}, nil
 	}
-	raiseMemlock()
 	return open(ctx, config, os.Getenv)
 }
 
 func open(ctx context.Context, config Config, env environment) (*Process, error) {
-	patience := cmp.Or(config.Timeout, defaultTimeout)
-	if config.Listen != "" {
-		patience = cmp.Or(config.Timeout, humanPatience)
-	}
 	config.Timeout, config.Ranks = cmp.Or(config.Timeout, defaultTimeout), cmp.Or(config.Ranks, 2)
 	config.Command = cmp.Or(config.Command, "fibench")
 	if config.Stderr == nil {
@@ -120,7 +112,7 @@ func open(ctx context.Context, config Config, env environment) (*Process, error)
 		p.Warnings = env.localWarnings(config.Command)
 		return p, nil
 	}
-	g, err := meet(ctx, s, config, patience, env)
+	g, err := meet(ctx, s, config, env)
 	if err != nil {
 		return nil, err
 	}
@@ -129,15 +121,6 @@ func open(ctx context.Context, config Config, env environment) (*Process, error)
 		p.Warnings = s.placementWarnings(p.hub.hosts)
 	}
 	return p, nil
-}
-
-// raiseMemlock undoes the low soft limit that Slurm copies from the login node.
-func raiseMemlock() {
-	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil {
-		limit.Cur = limit.Max
-		_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit) // a limit that stays low shows when memory is registered
-	}
 }
 
 // Fresh reports whether each launch starts new processes. If not, the launcher

@@ -35,13 +35,16 @@ type group struct {
 	member *Member
 }
 
-func meet(life context.Context, s seat, config Config, patience time.Duration, env environment) (group, error) {
-	m := &meeting{seat: s, config: config, env: env, life: life, patience: patience, nonce: newNonce()}
+func meet(life context.Context, s seat, config Config, env environment) (group, error) {
+	m := &meeting{seat: s, config: config, env: env, life: life, patience: config.Timeout, nonce: newNonce()}
+	if config.Listen != "" && config.Timeout >= defaultTimeout {
+		m.patience = max(config.Timeout, humanPatience)
+	}
 	var err error
 	if m.host, err = thisHost(); err != nil {
 		return group{}, err
 	}
-	ctx, cancel := context.WithTimeout(life, patience)
+	ctx, cancel := context.WithTimeout(life, m.patience)
 	defer cancel()
 	var g group
 	switch s.launcher {

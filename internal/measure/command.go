@@ -84,6 +84,9 @@ func (c *command) run(ctx context.Context, call cli.Call) error {
 	for _, job := range jobs {
 		c.options.Ranks = max(c.options.Ranks, bench.Case(job.Columns).Int("ranks"))
 	}
+	if c.options.Connect != "" && (len(c.experiment.Settings) > 0 || c.out != "") {
+		fmt.Fprintln(call.Stderr, "warning: the end that listens decides the options and keeps the results; those given here are ignored")
+	}
 	return Lead(ctx, call, *c.options, func(ctx context.Context, runner *bench.Runner) error {
 		jobs, err := runner.Jobs(c.experiment)
 		if err != nil {

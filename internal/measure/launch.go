@@ -9,6 +9,7 @@ import (
 
 	"fibench/bench"
 	"fibench/internal/cli"
+	"fibench/internal/launch"
 )
 
 // shortestTimeout leaves a busy host the time to answer.
@@ -30,6 +31,10 @@ func CheckLaunchFlags(options bench.Options) error {
 		return cli.Usagef("--timeout: %v is too short: give at least %v", options.Timeout, shortestTimeout)
 	case options.Listen != "" && options.Connect != "":
 		return cli.Usagef("--listen and --connect are for the two ends: give one at each")
+	case options.Listen != "" || options.Connect != "":
+		if _, err := launch.ParseAddress(options.Listen + options.Connect); err != nil {
+			return cli.WithStatus(cli.StatusUsage, err)
+		}
 	}
 	return nil
 }

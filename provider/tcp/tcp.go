@@ -36,11 +36,11 @@ func (provider) Describe() fabric.Description {
 		Preference: 10,
 		Options: []fabric.Option{{
 			Name:  optionInterface,
-			Usage: "network interface for tcp: a name (ib0), a subnet (10.1.0.0/16, or ::/0 for IPv6) or an address",
+			Usage: "network interface: a name (ib0), a subnet (10.1.0.0/16, or ::/0 for IPv6) or an address",
 			Check: func(value string) error { _, err := parseSelector(value); return err },
 		}, {
 			Name:  optionTimeout,
-			Usage: "how long tcp waits for a peer that does not answer (default " + defaultTimeout.String() + ")",
+			Usage: "how long to wait for a peer that does not answer (default " + defaultTimeout.String() + ")",
 			Check: func(value string) error { _, err := parseTimeout(value); return err },
 		}},
 	}
