@@ -49,6 +49,9 @@ type Description struct {
 	Ranks int
 	// Time is how long [Rank.Loop] measures unless the user says, or 0 for 50 ms.
 	Time time.Duration
+	// Slow is for cases of which one iteration may take a second. By default a launch then
+	// warms up with at least one and measures at least one, not two and five.
+	Slow bool
 	// Iteration guesses how long one iteration of a case takes, to estimate the length of a
 	// run. If it is nil, the guess follows from the size and the window.
 	Iteration func(Case) time.Duration

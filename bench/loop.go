@@ -34,6 +34,9 @@ const (
 
 func budgetOf(d Description, given map[string][]string) (budget, error) {
 	b := budget{amount{leastWarmup, defaultWarmup}, amount{leastIterations, cmp.Or(d.Time, defaultTime)}}
+	if d.Slow {
+		b.Warmup.Iterations, b.Measure.Iterations = 1, 1
+	}
 	if given["iters"] != nil && given["time"] != nil {
 		return b, &SettingError{"iters", errors.New("it cannot be given with --time: choose one")}
 	}

@@ -201,6 +201,5 @@ func (j *journal) rows() ([]Row, error) {
 		}
 		rows = append(rows, stored.rows...)
 	}
-	Sort(rows)
-	return rows, nil
+	return withFits(rows), nil
 }

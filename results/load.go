@@ -186,13 +186,14 @@ func joinShards(parts []*part) []*part {
 	for _, p := range parts {
 		switch shards := groups[group(p)]; {
 		case len(shards) == 0:
-		case len(shards) == 1 || overlap(shards, (*Row).identity):
+		case len(shards) == 1 || overlap(shards, measuredIdentity):
 			joined = append(joined, shards...)
 		default:
 			whole := &part{path: filepath.Dir(p.path)}
 			for _, shard := range shards {
 				whole.rows = append(whole.rows, shard.rows...)
 			}
+			whole.rows = withFits(slices.DeleteFunc(whole.rows, func(r Row) bool { return r.fitted() }))
 			joined = append(joined, whole)
 		}
 		delete(groups, group(p))
@@ -200,12 +201,20 @@ func joinShards(parts []*part) []*part {
 	return joined
 }
 
+// measuredIdentity is empty for a fit, which every shard makes of its own part of a sweep.
+func measuredIdentity(r *Row) string {
+	if r.fitted() {
+		return ""
+	}
+	return r.identity()
+}
+
 func overlap(parts []*part, key func(*Row) string) bool {
 	owner := map[string]*part{}
 	for _, p := range parts {
 		for i := range p.rows {
 			k := key(&p.rows[i])
-			if other := owner[k]; other != nil && other != p {
+			if other := owner[k]; k != "" && other != nil && other != p {
 				return true
 			}
 			owner[k] = p

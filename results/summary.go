@@ -20,7 +20,8 @@ const (
 	wideSpread = 0.25 // an interval wider than this share of its median gets a note
 )
 
-// Summarize returns a row for each case and metric of valid measurements, sorted as by [Sort].
+// Summarize returns a row for each case and metric of valid measurements, sorted as by [Sort]. Each sweep of the
+// benchmark reg gets further rows without a size: its fit, and its crossover with copying.
 func Summarize(measurements []Measurement) []Row {
 	cases := map[string][]Measurement{}
 	for _, m := range measurements {
@@ -30,8 +31,7 @@ func Summarize(measurements []Measurement) []Row {
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		rows = append(rows, summarizeCase(cases[name])...)
 	}
-	Sort(rows)
-	return rows
+	return withFits(rows)
 }
 
 func summarizeCase(launches []Measurement) []Row {

@@ -9,10 +9,12 @@ import (
 
 	// Each of these becomes a command.
 	_ "fibench/bench/bw"
+	_ "fibench/bench/control"
 	_ "fibench/bench/lat"
 	_ "fibench/bench/mcast"
 	_ "fibench/bench/progress"
 	_ "fibench/bench/rate"
+	_ "fibench/bench/reg"
 	_ "fibench/bench/wait"
 )
 
@@ -20,7 +22,11 @@ import (
 func benchmarkCommands() []cli.Command {
 	var all []cli.Command
 	for _, b := range bench.Benchmarks() {
-		all = append(all, measure.Command(b, "fibench "+b.Describe().Name))
+		c := measure.Command(b, "fibench "+b.Describe().Name)
+		if c.Name == "reg" {
+			c = withLimit(c)
+		}
+		all = append(all, c)
 	}
 	basic := []string{"rate", "bw", "lat"}
 	slices.SortStableFunc(all, func(a, b cli.Command) int { return slices.Index(basic, b.Name) - slices.Index(basic, a.Name) })

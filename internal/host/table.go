@@ -1,7 +1,10 @@
 package host
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
+	"math/bits"
 	"os"
 	"strconv"
 	"strings"
@@ -12,37 +15,73 @@ type TranslationTable struct {
 	// Module is the kernel module, and Parameter its option that enlarges the table.
 	Module, Parameter string
 	Bytes             int64
-	// Assumed is set if the module leaves the size to a default that it does not show.
+	// Assumed is set if the module leaves a size to a default that it does not show.
 	Assumed bool
+
+	segment, reserved int64 // the bytes that a segment maps, and the segments that are not for users
 }
 
 // assumedLogEntries is the lower of the two defaults that Open MPI has assumed for mlx4.
 const assumedLogEntries = 19
 
-// FindTranslationTable returns the table of the loaded driver, if it has one.
+// FindTranslationTable returns the table of the loaded driver, if it has one that can be read.
 func FindTranslationTable() (TranslationTable, bool) {
-	return findTranslationTable(os.DirFS("/sys/module"), int64(os.Getpagesize()))
+	table, err := ReadTranslationTable(os.DirFS("/sys/module"), int64(os.Getpagesize()))
+	return table, err == nil && table.Module != ""
 }
 
-func findTranslationTable(modules fs.FS, page int64) (TranslationTable, bool) {
-	parameter := func(module, name string) (int64, bool) {
-		text, _ := fs.ReadFile(modules, module+"/parameters/"+name)
-		value, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 32)
-		return int64(value), err == nil
-	}
-	if logEntries, ok := parameter("mlx4_core", "log_num_mtt"); ok {
-		logPages, _ := parameter("mlx4_core", "log_mtts_per_seg")
-		table := TranslationTable{Module: "mlx4_core", Parameter: "log_num_mtt", Assumed: logEntries == 0}
-		if table.Assumed {
-			logEntries = assumedLogEntries
+// ReadTranslationTable reads the parameters of mlx4_core or, if that shows no table, of ib_mthca.
+// With neither the table has no Module.
+func ReadTranslationTable(modules fs.FS, page int64) (TranslationTable, error) {
+	var failure error
+	parameter := func(module, name string, most int64) (value int64, present bool) {
+		path := module + "/parameters/" + name
+		text, err := fs.ReadFile(modules, path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return 0, false
 		}
-		table.Bytes = page << (logEntries + logPages)
-		return table, true
+		if err == nil {
+			if value, err = strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil && value >= 0 && value <= most {
+				return value, true
+			}
+			err = fmt.Errorf("%s holds %.20q, not a number from 0 to %d", path, strings.TrimSpace(string(text)), most)
+		}
+		failure = err
+		return 0, true
 	}
-	if entries, ok := parameter("ib_mthca", "num_mtt"); ok {
-		reserved, _ := parameter("ib_mthca", "fmr_reserved_mtts")
-		logPages, _ := parameter("ib_mthca", "log_mtts_per_seg")
-		return TranslationTable{Module: "ib_mthca", Parameter: "num_mtt", Bytes: (entries - reserved) * page << logPages}, true
+	// Both drivers count segments in an int, and put at most 2^7 pages in one.
+	const mostLogSegments, mostLogPages = 31, 7
+	t := TranslationTable{Module: "mlx4_core", Parameter: "log_num_mtt"}
+	segments, present := parameter(t.Module, t.Parameter, mostLogSegments)
+	if present {
+		if t.Assumed = segments == 0; t.Assumed {
+			segments = assumedLogEntries
+		}
+		segments = 1 << segments
+	} else {
+		t = TranslationTable{Module: "ib_mthca", Parameter: "num_mtt"}
+		if segments, present = parameter(t.Module, t.Parameter, 1<<mostLogSegments); !present {
+			return TranslationTable{}, nil
+		}
+		t.reserved, _ = parameter(t.Module, "fmr_reserved_mtts", 1<<mostLogSegments)
 	}
-	return TranslationTable{}, false
+	logPages, present := parameter(t.Module, "log_mtts_per_seg", mostLogPages)
+	if failure == nil && segments <= t.reserved {
+		failure = fmt.Errorf("%s has %d segments and reserves %d of them", t.Module, segments, t.reserved)
+	}
+	if failure != nil {
+		return TranslationTable{}, failure
+	}
+	t.segment, t.Assumed = page<<logPages, t.Assumed || !present
+	t.Bytes = (segments - t.reserved) * t.segment
+	return t, nil
+}
+
+// Option returns the line for /etc/modprobe.d that makes the table cover at least so many bytes.
+func (t TranslationTable) Option(bytes int64) string {
+	value := int64(bits.Len64(uint64((max(bytes, 1)+t.segment-1)/t.segment + t.reserved - 1)))
+	if t.Parameter == "num_mtt" {
+		value = 1 << value
+	}
+	return fmt.Sprintf("options %s %s=%d", t.Module, t.Parameter, value)
 }

@@ -120,7 +120,7 @@ func (c *composer) model(f fit, cv *curve) []*curve {
 	model := &curve{series: cv.series, aspect: cv.aspect}
 	for i := range steps + 1 {
 		x := math.Expm1(from + (to-from)*float64(i)/steps)
-		model.points = append(model.points, point{x: x, y: f.y(x, parameters)})
+		model.points = append(model.points, point{x: x, y: f.y(x, parameters, cv.points[0].row)})
 	}
 	return []*curve{model}
 }

@@ -50,7 +50,7 @@ type panel struct {
 type fit struct {
 	of         string   // one of the panel's metrics
 	parameters []string // metrics, whose values y receives in this order
-	y          func(x float64, parameters []float64) float64
+	y          func(x float64, parameters []float64, of *results.Row) float64
 }
 
 // A scale is logarithmic only if the values allow it.

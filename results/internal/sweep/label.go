@@ -52,9 +52,9 @@ func Phrase(column, value string) string {
 	name, unit := Split(column)
 	bytes, err := strconv.ParseInt(value, 10, 64)
 	switch {
-	case slices.Contains([]string{"tool", "run", "label", "provider", "op", "strategy"}, column):
+	case slices.Contains([]string{"tool", "run", "label", "provider", "op", "operation", "strategy"}, column):
 		return value
-	case slices.Contains([]string{"progress", "control_progress", "wait", "buffers", "pages"}, column) && err != nil:
+	case slices.Contains([]string{"progress", "control_progress", "wait", "buffers", "pages", "cache"}, column) && err != nil:
 		return value + " " + name
 	case column == Size && err == nil:
 		return units.Bytes(bytes) + inexact(bytes)

@@ -1,0 +1,132 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"fibench/bench"
+	"fibench/fabric"
+)
+
+// An insertion fills a new address vector with one call, as a job does when it starts.
+type insertion struct {
+	domain   fabric.Domain
+	queue    fabric.EQ
+	names    [][]byte
+	addrs    []fabric.Addr
+	vector   fabric.AddressVector
+	inserted int
+}
+
+func newInsertion(r *bench.Rank, domain fabric.Domain, queue fabric.EQ) (*insertion, error) {
+	count := r.Int("count")
+	b := &insertion{domain: domain, queue: queue, addrs: make([]fabric.Addr, count)}
+	vector, err := domain.OpenAddressVector(fabric.AddressVectorConfig{})
+	if err != nil {
+		return nil, err
+	}
+	r.Own(vector)
+	cq, err := domain.OpenCQ(fabric.QueueConfig{})
+	if err != nil {
+		return nil, err
+	}
+	r.Own(cq)
+	distinct := min(count, r.Int("endpoints"))
+	for range distinct {
+		endpoint, err := domain.OpenEndpoint(fabric.EndpointConfig{AddressVector: vector, SendCQ: cq, RecvCQ: cq})
+		if err != nil {
+			return nil, err
+		}
+		r.Own(endpoint)
+		b.names = append(b.names, endpoint.Name())
+	}
+	for len(b.names) < count {
+		b.names = append(b.names, b.names[len(b.names)-distinct])
+	}
+	r.Note("the addresses are those of this process's own endpoints, repeated")
+	return b, nil
+}
+
+func (b *insertion) prepare() (err error) {
+	b.inserted = 0
+	b.vector, err = b.domain.OpenAddressVector(fabric.AddressVectorConfig{EQ: b.queue})
+	return err
+}
+
+func (b *insertion) start() (events int, err error) {
+	if b.queue == nil {
+		b.inserted, err = b.vector.Insert(b.names, b.addrs)
+		return 0, err
+	}
+	if err := b.vector.InsertAsync(b.names, b.addrs, 0); err != nil {
+		return 0, err
+	}
+	return 1, nil
+}
+
+func (b *insertion) take(event fabric.Event) { b.inserted = int(event.Data) }
+
+func (b *insertion) finish() error {
+	if err := b.vector.Close(); err != nil || b.inserted == len(b.names) {
+		return err
+	}
+	return fmt.Errorf("only %d of %d addresses were inserted", b.inserted, len(b.names))
+}
+
+// A registration makes a region of each of some pages, past the cache.
+type registration struct {
+	domain  fabric.Domain
+	queue   fabric.EQ
+	pages   []byte
+	regions []fabric.Region
+}
+
+func newRegistration(r *bench.Rank, domain fabric.Domain, queue fabric.EQ) (*registration, error) {
+	pinning := domain.Info().Pinning
+	if r.Fact("pinning", string(pinning)); pinning == fabric.PinNone {
+		r.Note("the provider pins nothing, so registering is only bookkeeping")
+	}
+	pages, err := r.Buffer(domain, r.Int("count")*os.Getpagesize())
+	return &registration{domain, queue, pages, make([]fabric.Region, 0, r.Int("count"))}, err
+}
+
+func (b *registration) prepare() error {
+	b.regions = b.regions[:0]
+	return nil
+}
+
+func (b *registration) start() (events int, err error) {
+	config, size := fabric.RegionConfig{Access: fabric.Local, Cache: fabric.CacheNever}, os.Getpagesize()
+	for rest := b.pages; len(rest) > 0; rest = rest[size:] {
+		if b.queue != nil {
+			if err := b.domain.RegisterAsync(rest[:size], config, b.queue, 0); err != nil {
+				return events, err
+			}
+			events++
+			continue
+		}
+		region, err := b.domain.Register(rest[:size], config)
+		if err != nil {
+			return 0, err
+		}
+		b.regions = append(b.regions, region)
+	}
+	return events, nil
+}
+
+func (b *registration) take(event fabric.Event) {
+	if event.Region != nil {
+		b.regions = append(b.regions, event.Region)
+	}
+}
+
+func (b *registration) finish() (err error) {
+	for _, region := range b.regions {
+		err = errors.Join(err, region.Close())
+	}
+	if err == nil && len(b.regions) != cap(b.regions) {
+		return fmt.Errorf("only %d of %d regions were registered", len(b.regions), cap(b.regions))
+	}
+	return err
+}

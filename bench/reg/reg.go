@@ -1,0 +1,192 @@
+// Package reg registers the benchmark "reg": what it costs to register memory, and to copy it instead.
+package reg
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"time"
+
+	"fibench/bench"
+	"fibench/fabric"
+	"fibench/internal/host"
+	"fibench/internal/units"
+)
+
+func init() { bench.Register(benchmark{}) }
+
+type benchmark struct{}
+
+func (benchmark) Describe() bench.Description {
+	pages := bench.Choice("pages", "`list` of states of the memory, for a cold cache", "untouched,touched,huge", "untouched", "touched", "huge")
+	pages.When = func(c bench.Case) bool { return c.Get("cache") == "cold" }
+	sizes := bench.Sizes("4K,16K,64K,256K,1M,4M,16M,64M,256M,1G")
+	sizes.DefaultFor = func(c bench.Case) string {
+		// The cost of a hit does not depend on the size, so a few will do.
+		return map[string]string{"huge": "4M,16M,64M,256M,1G", "": "4K,256K,16M,1G"}[c.Get("pages")]
+	}
+	return bench.Description{
+		Name:    "reg",
+		Summary: "cost of registering memory, against copying it",
+		Help: `Register and deregister are timed apart; mapping and touching the memory are not timed. Copy is the time to move
+the same bytes through a bounce buffer. Each sweep also gets a fit (a fixed cost and a cost a page), and the size from
+which registering and deregistering beats copying. A size past a limit is skipped.`,
+		Examples: []string{
+			"fibench reg",
+			"fibench reg -p verbs --cache=cold --pages=touched -s 4K:64M",
+			"fibench reg --pin=on,off -s 4K:1M",
+		},
+		Params: []bench.Param{
+			bench.Choice("cache", "`list` of states of the registration cache, bypassed or holding the region", "cold,warm", "cold", "warm"),
+			pages, sizes,
+			bench.Choice("pin", "`list` of whether a provider that pins nothing locks the pages with mlock", "on", "on", "off"),
+		},
+		Metrics: []bench.Metric{bench.Latency("register"), bench.Latency("deregister"), bench.Latency("copy")},
+		Ranks:   1, Time: 10 * time.Millisecond, Slow: true,
+		Iteration: func(c bench.Case) time.Duration { return time.Microsecond + time.Duration(c.Size()/4) },
+	}
+}
+
+func (benchmark) Run(r *bench.Rank) error {
+	config := r.Config()
+	config.Pin = r.Get("pin") == "on"
+	domain, err := r.Open(config)
+	if err != nil {
+		return err
+	}
+	if err := admit(r, domain.Info()); err != nil {
+		return err
+	}
+	m := meter{domain, fabric.RegionConfig{Access: fabric.Local, Cache: fabric.CacheNever}, r.Timer("register", 1), r.Timer("deregister", 1)}
+	switch {
+	case r.Get("cache") == "warm":
+		err = m.warm(r)
+	case r.Get("pages") == "untouched":
+		err = m.untouched(r)
+	default:
+		err = m.resident(r)
+	}
+	if limit := host.RaiseMemlock(); errors.Is(err, fabric.ErrLimit) && limit >= 0 && int64(r.Size()) > limit {
+		return bench.Skip("the size is over RLIMIT_MEMLOCK (%s): see fibench reg --limit", units.Bytes(limit))
+	}
+	return err
+}
+
+// largestCached is the bound of the native core's cache. A larger region would miss every time.
+const largestCached = 4 << 30
+
+// admit says what registration means on this provider, and skips a case that is known not to fit.
+func admit(r *bench.Rank, info fabric.Info) error {
+	r.Fact("pinning", string(info.Pinning))
+	r.Fact("page_bytes", strconv.Itoa(os.Getpagesize()))
+	switch info.Pinning {
+	case fabric.PinNone:
+		r.Note("the provider pins nothing: this is only bookkeeping")
+	case fabric.PinMlock:
+		r.Note("pinned with mlock: the provider itself pins nothing")
+	case fabric.PinUnknown:
+		r.Note("the provider does not say whether it pins pages")
+	}
+	switch size, free := r.Size(), host.AvailableMemory(); {
+	case size == 0:
+		return bench.Skip("a region cannot be empty")
+	case info.MaxRegionSize > 0 && size > info.MaxRegionSize:
+		return bench.Skip("the size is over the device's largest region (%s)", units.Bytes(int64(info.MaxRegionSize)))
+	case int64(size) > free/2:
+		return bench.Skip("the size is over half of the memory that is free for this job")
+	case r.Get("cache") == "warm" && int64(size) > largestCached:
+		return bench.Skip("the size is over what the registration cache keeps (%s)", units.Bytes(largestCached))
+	case r.Get("cache") == "warm" && !info.RegistrationCache:
+		return bench.Skip("the provider has no registration cache that fibench controls")
+	}
+	return nil
+}
+
+// A meter times registrations of one kind.
+type meter struct {
+	domain               fabric.Domain
+	config               fabric.RegionConfig
+	register, deregister *bench.Timer
+}
+
+func (m *meter) cycle(buf []byte, times int) error {
+	for range times {
+		m.register.Start()
+		region, err := m.domain.Register(buf, m.config)
+		m.register.Lap()
+		if err != nil {
+			return err
+		}
+		m.deregister.Start()
+		err = region.Close()
+		m.deregister.Lap()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// untouched maps anew for every registration, because the first one brings the pages in.
+func (m *meter) untouched(r *bench.Rank) error {
+	_, err := r.Loop(func(times int) error {
+		for range times {
+			buf, err := mapSmall(r.Size())
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(m.cycle(buf, 1), host.Unmap(buf), r.Err()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return err
+}
+
+// bounceSize is as large as the bounce buffers of communication libraries get. It stays in the processor's cache.
+const bounceSize = 64 << 10
+
+func (m *meter) resident(r *bench.Rank) error {
+	buf, err := residentMemory(r)
+	if err != nil {
+		return err
+	}
+	if _, err := r.Loop(func(times int) error { return m.cycle(buf, times) }); err != nil {
+		return err
+	}
+	bounce, err := r.Buffer(m.domain, bounceSize)
+	if err != nil {
+		return err
+	}
+	timer := r.Timer("copy", 1)
+	_, err = r.Loop(func(times int) error {
+		timer.Start()
+		for range times {
+			for rest := buf; len(rest) > 0; {
+				rest = rest[copy(bounce, rest):]
+			}
+			timer.Lap()
+		}
+		return nil
+	})
+	return err
+}
+
+func (m *meter) warm(r *bench.Rank) error {
+	buf, err := residentMemory(r)
+	if err != nil {
+		return err
+	}
+	m.config.Cache = fabric.CacheAlways
+	defer m.domain.Invalidate(buf)
+	first, err := m.domain.Register(buf, m.config) // the one miss, which is not timed even with --warmup=0
+	if err != nil {
+		return err
+	}
+	if err := first.Close(); err != nil {
+		return err
+	}
+	_, err = r.Loop(func(times int) error { return m.cycle(buf, times) })
+	return err
+}

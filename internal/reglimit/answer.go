@@ -1,0 +1,161 @@
+package reglimit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"fibench/fabric"
+	"fibench/internal/host"
+	"fibench/internal/units"
+	"fibench/results"
+)
+
+// An Answer is a prediction, and the search that checked it.
+type Answer struct {
+	Facts
+	Host       string
+	Search     *Outcome // nil for another host's table
+	Privileged bool     // the process is exempt from RLIMIT_MEMLOCK, though the search was not
+}
+
+// Modules returns the directory of kernel modules in a copy of /sys. It may be the copy itself.
+func Modules(sysfs string) (string, error) {
+	for _, name := range []string{"module", "mlx4_core", "ib_mthca", "mlx5_core"} {
+		if info, err := os.Stat(filepath.Join(sysfs, name)); err == nil && info.IsDir() {
+			if name == "module" {
+				return filepath.Join(sysfs, name), nil
+			}
+			return sysfs, nil
+		}
+	}
+	if info, err := os.Stat(sysfs); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a directory: name one that holds a copy of /sys/module", sysfs)
+	}
+	return sysfs, nil
+}
+
+// Find answers for the provider that config names, or else for one with a device, or else for the best. If modules is
+// not empty it stands for /sys/module, and nothing is registered.
+func Find(ctx context.Context, config fabric.Config, modules string) (a Answer, err error) {
+	config.Pin = true
+	if config.Provider == "" {
+		found := fabric.Discover(config)
+		if i := slices.IndexFunc(found, func(info fabric.Info) bool { return info.Pinning == fabric.PinDevice }); i >= 0 {
+			config.Provider = found[i].Provider
+		}
+	}
+	a.Host, _ = os.Hostname() // only a heading
+	a.Memlock, a.Memory, a.OtherHost = host.RaiseMemlock(), host.Memory(), modules != ""
+	a.Table, a.TableErr = host.ReadTranslationTable(os.DirFS(cmp.Or(modules, "/sys/module")), int64(os.Getpagesize()))
+	domain, err := fabric.Open(config)
+	if err != nil {
+		return a, err
+	}
+	if a.Info = domain.Info(); !a.OtherHost {
+		a.Privileged, err = unprivileged(func() error {
+			outcome, err := Search(ctx, domain, a.Info.MaxRegionSize, host.AvailableMemory)
+			a.Search = &outcome
+			return err
+		})
+	}
+	return a, errors.Join(err, domain.Close())
+}
+
+func exactly(bytes int64) string { return fmt.Sprintf("%d bytes (%s)", bytes, units.Bytes(bytes)) }
+
+// WriteText writes the answer for people.
+func (a Answer) WriteText(w io.Writer) error {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "Limits on registered memory on %s, for %s (pinning: %s)\n\n", a.Host, strings.TrimSpace(a.Info.Provider+" "+a.Info.Device), a.Info.Pinning)
+	limits := a.Limits()
+	for _, l := range limits {
+		bytes, readable := map[int64]string{none: "none", unknown: "unknown"}[l.Bytes], ""
+		if l.Bytes >= 0 {
+			bytes, readable = strconv.FormatInt(l.Bytes, 10), units.Bytes(l.Bytes)
+		}
+		fmt.Fprintf(out, "  %s\t%s\t%s\t%s\n", l.Name, bytes, readable, l.Remark)
+	}
+	binding := Binding(limits)
+	fmt.Fprintf(out, "\nPredicted: %s. The limit that binds: %s.\n", exactly(binding.Bytes), binding.Name)
+	if a.Search != nil {
+		fmt.Fprintf(out, "Registered: %s; %s.\n", exactly(a.Search.Bytes), a.verdict(binding))
+	}
+	for _, note := range a.notes(binding) {
+		fmt.Fprintf(out, "Note: %s.\n", note)
+	}
+	heading := "\nAsk the administrator for:\n"
+	for _, l := range limits {
+		// Open MPI warns at the same share.
+		if l.Bytes >= 0 && (l.Bytes < a.Memory/4*3 || l.Name == binding.Name) {
+			for _, line := range l.Cure {
+				fmt.Fprintf(out, "%s  %s\n", heading, line)
+				heading = ""
+			}
+		}
+	}
+	return out.Flush()
+}
+
+// verdict sets the search against the prediction.
+func (a Answer) verdict(binding Limit) string {
+	switch o, page := a.Search, int64(os.Getpagesize()); {
+	case o.Bytes > binding.Bytes:
+		return "that is more than predicted, so this provider is not held to " + binding.Name
+	case o.Refusal == nil:
+		return "nothing was refused, and the search stopped " + o.Stopped
+	case binding.Bytes-o.Bytes < page:
+		return "one page more was refused, as predicted"
+	default:
+		return fmt.Sprintf("one page more was refused, %s below the prediction: the provider's own buffers, or other processes, count too (%v)",
+			units.Bytes(binding.Bytes-o.Bytes), o.Refusal)
+	}
+}
+
+func (a Answer) notes(binding Limit) (notes []string) {
+	if size := int64(a.Info.MaxRegionSize); size > 0 && size < binding.Bytes {
+		notes = append(notes, "one region can be at most "+exactly(size))
+	}
+	if a.TableErr != nil {
+		notes = append(notes, "the translation table is unknown, so the true limit may be lower")
+	}
+	if a.OtherHost {
+		notes = append(notes, "only the table is from --sysfs; the other limits and the page size are this host's, and nothing was registered")
+	}
+	if a.Privileged {
+		notes = append(notes, "this process may ignore RLIMIT_MEMLOCK; the search did without that privilege")
+	}
+	if a.Info.Simulated != "" {
+		notes = append(notes, "simulated device: "+a.Info.Simulated)
+	}
+	return notes
+}
+
+// Rows returns a row in bytes for each limit, the prediction and the search. A limit that does not apply has no value.
+func (a Answer) Rows() []results.Row {
+	var rows []results.Row
+	add := func(metric string, bytes int64, notes ...string) {
+		rows = append(rows, results.Row{
+			Tool: "fibench", Case: results.Case{Benchmark: "reg-limit", Columns: map[string]string{"provider": a.Info.Provider, "host": a.Host}},
+			Metric: metric, Unit: "bytes", Kind: results.Plain, Median: results.Value{V: float64(bytes), OK: bytes >= 0}, Status: results.OK, Notes: notes,
+		})
+	}
+	limits := a.Limits()
+	for _, l := range limits {
+		add(l.Metric, l.Bytes, l.Remark)
+	}
+	binding := Binding(limits)
+	add("predicted", binding.Bytes, slices.Concat([]string{"bound by " + binding.Name}, a.notes(binding))...)
+	if a.Search != nil {
+		add("registered", a.Search.Bytes, a.verdict(binding))
+	}
+	return rows
+}

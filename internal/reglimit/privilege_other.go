@@ -1,0 +1,5 @@
+//go:build !linux
+
+package reglimit
+
+func unprivileged(work func() error) (dropped bool, err error) { return false, work() }
