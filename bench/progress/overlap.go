@@ -7,7 +7,9 @@ import (
 	"github.com/montanaflynn/stats"
 
 	"fibench/bench"
+	"fibench/fabric"
 	"fibench/internal/clock"
+	"fibench/internal/host"
 )
 
 // shortestCompute outlasts the waking of a progress thread.
@@ -64,15 +66,27 @@ func overlap(r *bench.Rank) error {
 	return nil
 }
 
-// roomForProgress has the peer sleep when it waits if its core is the only one that a progress
-// thread could use. It does so in both modes, so that they can be compared.
+// roomForProgress gives the progress thread the peer's core if no other is free: left to the
+// scheduler, it often lands on the one that computes. The peer then sleeps when it waits, and
+// does so in both modes so that they can be compared.
 func roomForProgress(r *bench.Rank) (config bench.PairConfig, err error) {
-	spares, err := bench.Exchange(r, len(r.Config().ProgressCPUs))
-	if err == nil && !tested(r) && spares[0] == 0 && r.OneMachine() {
-		config.Wait = "block"
-		r.Note("the peer sleeps while it waits, to leave its core to a progress thread")
+	type seat struct{ Own, Spare []int }
+	own, err := host.Affinity()
+	if err != nil {
+		return config, err
 	}
-	return config, err
+	seats, err := bench.Exchange(r, seat{own, r.Config().ProgressCPUs})
+	if err != nil || len(seats[0].Spare) > 0 || !r.OneMachine() || r.SharesCPU() {
+		return config, err
+	}
+	r.Note("the peer sleeps while it waits")
+	if !tested(r) {
+		config.Wait = "block"
+	} else if r.Get("progress") == "auto" {
+		config.Domain = func(c *fabric.Config) { c.ProgressCPUs = seats[1].Own }
+		r.Note("oversubscribed: the progress thread shares the peer's core")
+	}
+	return config, nil
 }
 
 // calibrations are the transfers that size the computation.

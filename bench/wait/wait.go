@@ -89,25 +89,19 @@ func watch(r *bench.Rank, s *station) error {
 			return err
 		}
 	}
-	var sleeps, slept, spurious float64
+	var sleeps, spurious float64
 	usage, err := r.Loop(func(events int) error {
-		if err := s.post(0, 0); err != nil { // the first gap starts here
-			return err
+		// The kernel's count shows whether a sleeper really slept.
+		before := host.ThreadUsage().Sleeps
+		s.spurious = 0
+		err := s.post(0, 0) // the first gap starts here
+		for ; events > 0 && err == nil; events-- {
+			err = s.answer(s.next)
 		}
-		last := host.ThreadUsage().Sleeps
-		for range events {
-			s.spurious = 0
-			if err := s.answer(s.next); err != nil {
-				return err
-			}
-			// The kernel's count shows whether a sleeper really slept. It is read during the next gap.
-			now := host.ThreadUsage().Sleeps
-			if r.Recording() {
-				sleeps, slept, spurious = sleeps+float64(now-last), slept+float64(min(1, now-last)), spurious+float64(s.spurious)
-			}
-			last = now
+		if r.Recording() {
+			sleeps, spurious = sleeps+float64(host.ThreadUsage().Sleeps-before), spurious+float64(s.spurious)
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return err
@@ -116,7 +110,7 @@ func watch(r *bench.Rank, s *station) error {
 	r.Record("cpu_use", usage.CPUUse())
 	r.Record("sleeps", sleeps/events)
 	r.Record("spurious_wakeups", spurious/events)
-	if s.sleep != nil && s.spin == 0 && slept < mostlyAsleep*events {
+	if s.sleep != nil && s.spin == 0 && sleeps < mostlyAsleep*events {
 		r.Note("over 10% of the events came before the waiter slept: lengthen --gap")
 	}
 	return nil
