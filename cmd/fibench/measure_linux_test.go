@@ -1,0 +1,177 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"fibench/internal/cli"
+	"fibench/internal/host"
+	"fibench/results"
+)
+
+func TestLatLeavesARunDirectory(t *testing.T) {
+	t.Parallel()
+	p := startProcess(t, "fibench lat --progress=manual --progress=auto -s 1,64K --iters 20 --repeat 2 --format csv").exitsWith(cli.StatusDone)
+	dirs, _ := filepath.Glob(filepath.Join(p.Dir, "fibench-runs", "*-lat"))
+	if len(dirs) != 1 {
+		t.Fatalf("run directories: %v", dirs)
+	}
+	content := map[string][]byte{}
+	for _, name := range []string{"summary.csv", "samples.csv.gz", "run.json", "lat-by-size.png", "lat-by-size.pdf"} {
+		if content[name], _ = os.ReadFile(filepath.Join(dirs[0], name)); len(content[name]) == 0 {
+			t.Errorf("%s is missing", name)
+		}
+	}
+	if string(content["summary.csv"]) != p.stdout.String() || len(p.rows()) != 4 {
+		t.Errorf("printed:\n%s\nstored:\n%s", &p.stdout, content["summary.csv"])
+	}
+	for _, row := range p.rows() {
+		if row.Get("provider") != "shm" || row.Unit != "us" || row.Samples != 40 || row.Launches != 2 || row.Min.V <= 0 {
+			t.Errorf("unexpected row %+v", row)
+		}
+	}
+	var run results.Run
+	if err := json.Unmarshal(content["run.json"], &run); err != nil || len(run.Ranks) != 2 {
+		t.Fatalf("%v in %s", err, content["run.json"])
+	}
+	if r := run.Ranks[1]; r.Rank != 1 || r.Host == "" || r.Mask == "" || r.Kernel == "" || r.ClockCostNS <= 0 || r.Limits["memlock"] == "" {
+		t.Errorf("incomplete testbed %+v", r)
+	}
+}
+
+// The work that the figures claim must fit in the wall time, and fill the time that was asked for.
+func TestFiguresAgreeWithAStopwatch(t *testing.T) {
+	for line, secondsEach := range map[string]func(mean float64) float64{
+		"lat -s 8":                        func(us float64) float64 { return 2 * us / 1e6 },
+		"lat -s 8 --op read":              func(us float64) float64 { return us / 1e6 },
+		"bw -s 4K --direction both":       func(rate float64) float64 { return 2 * 64 * 4096 / 1e6 / rate },
+		"rate --window 16 -n 4 --op send": func(rate float64) float64 { return 16 / rate },
+	} {
+		start := time.Now()
+		row := startProcess(t, "fibench "+line+" --time 600ms --repeat 1 --format csv").exitsWith(cli.StatusDone).rows()[0]
+		wall, claimed := time.Since(start).Seconds(), float64(row.Iterations)*secondsEach(row.Mean.V)
+		if claimed > wall || claimed < 0.35 || math.Abs(claimed/row.Seconds.V-1) > 0.001 {
+			t.Errorf("%s: %d iterations at %v %s make %v s; the row says %v s, and the run took %v s",
+				line, row.Iterations, row.Mean.V, row.Unit, claimed, row.Seconds.V, wall)
+		}
+	}
+}
+
+func TestRanksOnOneCoreYieldAndSaySo(t *testing.T) {
+	t.Parallel()
+	cpus, err := host.Affinity()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{"taskset -c %d fibench lat -s 8", "fibench lat -s 8 --cpus %d"} {
+		row := startProcess(t, fmt.Sprintf(line, cpus[0])+" --repeat 1 --format csv").exitsWith(cli.StatusDone).rows()[0]
+		if !strings.Contains(strings.Join(row.Notes, ";"), "ranks shared a core") || row.Get("wait") != "yield" {
+			t.Errorf("%s: wait=%s, notes %q", line, row.Get("wait"), row.Notes)
+		}
+	}
+}
+
+func TestAKilledRankEndsTheRun(t *testing.T) {
+	t.Parallel()
+	// The timeout is longer than the test's patience, so it cannot be what ends the run.
+	p := startProcess(t, "fibench lat -s 8 --time 10m --timeout 10m --wait block")
+	ranks := p.ranks()
+	if err := syscall.Kill(ranks[1], syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	if p.exitsWith(cli.StatusFailed); !strings.Contains(p.stderr.String(), "lost rank 1 on ") || alive(ranks[0]) {
+		t.Errorf("rank 0 is alive: %v; the command said: %s", alive(ranks[0]), &p.stderr)
+	}
+}
+
+func TestASignalKeepsTheFinishedLaunches(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			p := startProcess(t, "fibench lat -s 8 --time 200ms --repeat 1000 --wait block -o run")
+			dir := filepath.Join(p.Dir, "run")
+			p.await("a finished launch", func() bool {
+				_, err := os.Stat(filepath.Join(dir, "summary.csv"))
+				return err == nil
+			})
+			ranks := p.ranks()
+			if err := p.Process.Signal(signal); err != nil {
+				t.Fatal(err)
+			}
+			if signal == syscall.SIGKILL {
+				p.exitsWith(-1)
+				p.await("the ranks to end", func() bool { return !slices.ContainsFunc(ranks[:], alive) })
+			} else if p.exitsWith(128 + int(signal)); slices.ContainsFunc(ranks[:], alive) {
+				t.Error("a rank was left running")
+			}
+			set, err := results.Load(dir)
+			if err != nil || len(set.Rows) != 1 || set.Rows[0].Status != results.OK {
+				t.Errorf("got %+v, %v", set.Rows, err)
+			}
+		})
+	}
+}
+
+func TestWrongUsageGetsOneLineBeforeAnythingRuns(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]string{
+		"lat --progress=manul":  "choose from manual, auto",
+		"lat -s 1T":             "over the limit",
+		"lat -s 4M:1":           "runs backwards",
+		"lat -o /dev/null/run":  "cannot write results",
+		"lat -s 8 16":           "with commas",
+		"lat --size 8":          "unknown flag",
+		"lat --format xml":      "choose from table, csv, json",
+		"lat --timeout 0":       "too short",
+		"latency":               "choose from lat",
+		"info -p nonesuch":      "choose from",
+		"wait --strategy epoll": "choose from scan",
+	} {
+		p := startProcess(t, "fibench "+line).exitsWith(cli.StatusUsage)
+		left, _ := os.ReadDir(p.Dir)
+		if said := p.stderr.String(); !strings.Contains(said, want) || strings.Count(said, "\n") != 1 || p.stdout.Len()+len(left) > 0 {
+			t.Errorf("%s: said %q, printed %q and left %v", line, said, &p.stdout, left)
+		}
+	}
+}
+
+func TestItIsAnErrorIfNothingCanRun(t *testing.T) {
+	t.Parallel()
+	const flags = " --op atomic --iters 1 --repeat 1 --format csv"
+	p := startProcess(t, "fibench lat -s 4"+flags).exitsWith(cli.StatusFailed)
+	if p.rows()[0].Status != results.Skipped || !strings.Contains(p.stderr.String(), "nothing that was asked for can run: atomics") {
+		t.Errorf("printed %s and said %s", &p.stdout, &p.stderr)
+	}
+	startProcess(t, "fibench lat -s 4,8"+flags).exitsWith(cli.StatusDone)
+}
+
+func TestInfoShowsEachProvider(t *testing.T) {
+	t.Parallel()
+	p := startProcess(t, "fibench info --progress auto").exitsWith(cli.StatusDone)
+	for _, want := range []string{"shm: ", "tcp: ", "verbs: ", "auto for transfers", "tagged"} {
+		if !strings.Contains(p.stdout.String(), want) {
+			t.Errorf("no %q in:\n%s", want, &p.stdout)
+		}
+	}
+	p = startProcess(t, "fibench info -p verbs --device nonesuch").exitsWith(cli.StatusFailed)
+	if !strings.Contains(p.stdout.String(), "cannot run here: ") {
+		t.Errorf("no reason in:\n%s", &p.stdout)
+	}
+}
+
+func TestEveryCommandHasHelpWithExamples(t *testing.T) {
+	for _, c := range allCommands() {
+		var out strings.Builder
+		if status := run(t.Context(), []string{"help", c.Name}, nil, &out, &out); status != cli.StatusDone || !strings.Contains(out.String(), "Examples:") {
+			t.Errorf("%s: status %d:\n%s", c.Name, status, &out)
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package host
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+)
+
+func FuzzCPUsRoundTrip(f *testing.F) {
+	for _, seed := range []string{"0", "0,2,4-7", " 3 - 4 ,1,1", "7-4", "-1", "1024", ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		cpus, err := ParseCPUs(text)
+		if err != nil {
+			return
+		}
+		again, err := ParseCPUs(FormatCPUs(cpus))
+		if err != nil || !slices.Equal(again, cpus) || slices.Min(cpus) < 0 || slices.Max(cpus) >= maxCPUs {
+			t.Errorf("%q gave %v, and then %v, %v", text, cpus, again, err)
+		}
+	})
+}
+
+func describeSeats(seats []Seat) (text string) {
+	for _, s := range seats {
+		text += fmt.Sprint(s.CPU.ID, s.Spare, map[bool]string{true: "cpu"}[s.SharesCPU], map[bool]string{true: "core"}[s.SharesCore], ";")
+	}
+	return text
+}
+
+func TestPlacement(t *testing.T) {
+	// CPUs 0 and 1 are the threads of one core.
+	all := []CPU{{0, 0}, {1, 0}, {2, 2}, {3, 3}}
+	for want, seats := range map[string][]Seat{
+		"0 [3];2 [];":                   Place([][]CPU{all, all}),
+		"0 []core;1 []core;":            Place([][]CPU{all[:2], all[:2]}),
+		"3 [];2 [];":                    Place([][]CPU{all[2:], all[2:3]}),
+		"2 []cpucore;2 []cpucore;":      Place([][]CPU{all[2:3], all[2:3]}),
+		"3 [0];2 [];":                   PlaceOn([]CPU{all[3], all[2], all[0], all[2]}, 2),
+		"2 []cpucore;3 [];2 []cpucore;": PlaceOn(all[2:], 3),
+	} {
+		if got := describeSeats(seats); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
