@@ -25,6 +25,9 @@ type event struct {
 	err  error
 }
 
+// signalSkew is how much later than a rank the leader may get a signal that was sent to them all.
+const signalSkew = 250 * time.Millisecond
+
 var errClosed = errors.New("the group is closed")
 
 func newHub(hosts []string, timeout time.Duration, links []*link) *Hub {
@@ -76,7 +79,9 @@ func (h *Hub) Run(ctx context.Context, order []byte) ([][]byte, error) {
 		var err error
 		select {
 		case e := <-h.events:
-			err = r.handle(e)
+			if err = r.handle(e); e.kind == kindEnd || errors.Is(e.err, errHungUp) {
+				pause(ctx, signalSkew)
+			}
 		case <-r.overdue:
 			err = h.lost(slices.Index(r.done, false), fmt.Sprintf("still busy %v after the failure of %v", h.timeout, r.failure))
 		case <-ctx.Done():
