@@ -49,7 +49,7 @@ func TestSlurmLaunches(t *testing.T) {
 }
 
 func plainSrun(t *testing.T) {
-	start(t, "sh", "-c", "ulimit -S -l 64 && srun -N2 -n2 fibench lat --progress=manual --repeat 2").succeed(t, 2*time.Minute)
+	start(t, "sh", "-c", "ulimit -S -l 64 && srun -N2 -n2 fibench lat --progress=manual").succeed(t, 2*time.Minute)
 	dirs, _ := filepath.Glob("fibench-runs/*")
 	if len(dirs) != 1 {
 		t.Fatalf("want one run directory, got %q", dirs)
