@@ -81,8 +81,11 @@ func (c *command) run(ctx context.Context, call cli.Call) error {
 	if err != nil {
 		return cli.WithStatus(cli.StatusUsage, err)
 	}
-	for _, job := range jobs {
-		c.options.Ranks = max(c.options.Ranks, bench.Case(job.Columns).Int("ranks"))
+	// Without -n, --listen waits for one other end, whatever a run on one host would sweep.
+	if _, given := c.experiment.Settings["ranks"]; given {
+		for _, job := range jobs {
+			c.options.Ranks = max(c.options.Ranks, bench.Case(job.Columns).Int("ranks"))
+		}
 	}
 	if c.options.Connect != "" && (len(c.experiment.Settings) > 0 || c.out != "") {
 		fmt.Fprintln(call.Stderr, "warning: the end that listens decides the options and keeps the results; those given here are ignored")

@@ -130,7 +130,7 @@ func TestVerbsBetweenTwoGuests(t *testing.T) {
 			ip address add 198.51.100.2/24 dev eth0
 		fi
 		step lat brief lat $end:7001 --timeout=2m --op=tagged,write -s 8,64K --verify --iters=10
-		step mcast brief mcast $end:7002 --timeout=2m -n 2 --verify --iters=20
+		step mcast brief mcast $end:7002 --timeout=2m --verify --iters=20
 		step gids brief lat $end:7003 --timeout=2m -s 8 --gid-index=2
 		step gids-doctor fibench doctor $end:7004 --timeout=2m -p verbs --gid-index=2`
 	cable := t.TempDir()

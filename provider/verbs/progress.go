@@ -93,10 +93,11 @@ func (n *nic) attend(drained bool) (worked bool) {
 	// The handler may add to the list meanwhile.
 	for i := 0; i < len(n.needy); i++ {
 		p := n.needy[i]
-		if p.state == ready {
+		switch p.state {
+		case ready:
 			p.owesRenewed = p.owesRenewed && !n.sendControl(p, laneRenewed, p.responder.Number)
 			p.lane.owesRenew = p.lane.owesRenew && !n.sendControl(p, renewLane, p.lane.qp.Number)
-		} else if p.state == failing {
+		case failing:
 			if drained && p.failedBeforePoll {
 				n.bury(p)
 			}

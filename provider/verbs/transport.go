@@ -232,7 +232,7 @@ func (n *nic) completeWhileClosing(c *ibv.Completion) {
 	case receiveRequest:
 		if word, ok := c.Immediate(); ok && c.Status() == ibv.Success && c.QP() != n.unreliable.qp.Number {
 			if l := label(word); l.kind() == goodbye && int(l.peer()) < len(n.peers) {
-				n.fail(n.peers[l.peer()], errClosed)
+				_ = n.fail(n.peers[l.peer()], errClosed)
 			}
 		}
 		n.domain.Repost(id.index())

@@ -91,7 +91,7 @@ func (j *Joiner) Join(local, group [16]byte) (Membership, error) {
 	if result, errno := C.rdma_create_id(j.channel, &id, nil, C.RDMA_PS_UDP); result != 0 {
 		return Membership{}, failed("rdma_create_id", errno)
 	}
-	if result, errno := C.bind_and_join(id, (*C.union_ibv_gid)(&local), (*C.union_ibv_gid)(&group), j.ethernet, j.pkey); result != 0 {
+	if result, errno := C.bind_and_join(id, &local, &group, j.ethernet, j.pkey); result != 0 {
 		C.rdma_destroy_id(id)
 		return Membership{}, failed("rdma_join_multicast", errno)
 	}
