@@ -16,8 +16,11 @@ import (
 	_ "fibench/bench/bw"
 	_ "fibench/bench/lat"
 	_ "fibench/bench/rate"
+	_ "fibench/bench/reg"
+	_ "fibench/provider/gni"
 	_ "fibench/provider/shm"
 	_ "fibench/provider/tcp"
+	_ "fibench/provider/verbs"
 )
 
 const lat = "[[experiment]]\nbenchmark = 'lat'\n"
@@ -166,6 +169,20 @@ func TestPartsHaveEachCaseOnce(t *testing.T) {
 	}
 	if _, err := mustRead(t, version1(t)).Plan(anywhere, Part{1, len(whole) + 1}); err == nil {
 		t.Error("more parts than cases are accepted")
+	}
+}
+
+func TestExamplesAreValid(t *testing.T) {
+	for _, path := range []string{"scripts/cray-xc.toml", "scripts/infiniband.toml", "docs/campaigns.md"} {
+		data, err := os.ReadFile("../../" + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := string(data)
+		if _, block, found := strings.Cut(text, "```toml"); found {
+			text, _, _ = strings.Cut(block, "```")
+		}
+		mustRead(t, text)
 	}
 }
 
