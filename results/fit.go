@@ -89,11 +89,11 @@ func fitLine(sweep []Row) []Row {
 	for _, r := range []*Row{&fixed, &perPage} {
 		r.Launches = int64(len(r.LaunchMedians))
 		r.bound()
-		r.Notes = appendNew(nil, r.Notes...)
+		r.Notes = appendNew(nil, r.Notes...) // the sweep has the note on few launches already
 	}
 	for i, row := range sweep {
 		if math.Abs((fixed.Median.V+perPage.Median.V/1000*pages[i])/row.Median.V-1) > misfit {
-			perPage.Notes = appendNew(perPage.Notes, "the fit to "+row.Metric+" is off by over "+units.Percent(misfit)+" at some size")
+			perPage.Notes = appendNew(perPage.Notes, "the "+row.Metric+" fit is off by over "+units.Percent(misfit)+" at some size")
 		}
 	}
 	return []Row{fixed, perPage}
@@ -105,9 +105,9 @@ func crossover(register, deregister, copying []Row) []Row {
 		return nil
 	}
 	r, sizes := describing(register, "crossover", "bytes"), each(register, number("size_bytes"))
-	ratios, from := make([]float64, len(sizes)), 0
-	for i := range ratios {
-		if ratios[i] = (register[i].Median.V + deregister[i].Median.V) / copying[i].Median.V; ratios[i] >= 1 {
+	excess, from := make([]float64, len(sizes)), 0
+	for i := range excess {
+		if excess[i] = register[i].Median.V + deregister[i].Median.V - copying[i].Median.V; excess[i] >= 0 {
 			from = i + 1
 		}
 	}
@@ -117,7 +117,8 @@ func crossover(register, deregister, copying []Row) []Row {
 	case len(sizes):
 		r.Notes = append(r.Notes, "no crossover: copying still wins at the largest size measured")
 	default:
-		r.Median = Some(math.Round(fit.Crossing(sizes, ratios, from, 1)))
+		share := excess[from-1] / (excess[from-1] - excess[from])
+		r.Median = Some(math.Round(sizes[from-1] + share*(sizes[from]-sizes[from-1])))
 	}
 	return []Row{r}
 }

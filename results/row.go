@@ -97,13 +97,11 @@ func markPresent(present map[string]bool, values map[string]string) {
 	}
 }
 
-// Sort orders rows by benchmark, tool and columns, with numbers by value and sizes last, so that each sweep stays
-// together. The metrics of a case keep their order.
+// Sort orders rows by benchmark, tool and columns, with numbers by value and after text, and sizes last, so that each sweep
+// stays together. The metrics of a case keep their order.
 func Sort(rows []Row) {
 	names, _ := ColumnNames(rows)
-	if i := slices.Index(names, "size_bytes"); i >= 0 {
-		names = append(slices.Delete(names, i, i+1), "size_bytes")
-	}
+	names = sweepOrder(rows, names)
 	// Rows are large, so their indices are sorted and each is moved once.
 	order := make([]int, len(rows))
 	for i := range order {
@@ -125,6 +123,22 @@ func Sort(rows []Row) {
 		}
 		rows[at], order[at] = first, at
 	}
+}
+
+// sweepOrder puts the columns of numbers after the others, and the size last.
+func sweepOrder(rows []Row, names []string) []string {
+	place := map[string]int{"size_bytes": 2}
+	for _, name := range names {
+		i := slices.IndexFunc(rows, func(r Row) bool { return r.Columns[name] != "" })
+		if i < 0 || name == "size_bytes" || slices.Contains(alwaysColumns, name) {
+			continue
+		}
+		if _, err := strconv.ParseFloat(rows[i].Columns[name], 64); err == nil {
+			place[name] = 1
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return place[a] - place[b] })
+	return names
 }
 
 const ourTool = "fibench"

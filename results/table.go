@@ -92,7 +92,7 @@ func (t *table) describe() (shared []string, keys, facts []layout.Column) {
 		heads[i] = rows[0]
 	}
 	columnNames, factNames := ColumnNames(heads)
-	for _, name := range slices.Concat([]string{"tool"}, columnNames, factNames) {
+	for _, name := range slices.Concat([]string{"tool"}, sweepOrder(heads, columnNames), factNames) {
 		isFact := slices.Contains(factNames, name)
 		column := layout.Column{Title: strings.TrimSuffix(name, "_bytes"), Left: isFact}
 		distinct := map[string]bool{}
@@ -112,10 +112,6 @@ func (t *table) describe() (shared []string, keys, facts []layout.Column) {
 		case name != "tool" || last != ourTool:
 			shared = append(shared, column.Title+"="+last)
 		}
-	}
-	// The size varies fastest, so it stands next to the figures.
-	if i := slices.IndexFunc(keys, func(c layout.Column) bool { return c.Title == "size" }); i >= 0 {
-		keys = slices.Concat(keys[:i], keys[i+1:], keys[i:i+1])
 	}
 	return shared, keys, facts
 }

@@ -4,6 +4,7 @@ package control
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"fibench/bench"
@@ -66,7 +67,7 @@ func (benchmark) Run(r *bench.Rank) error {
 	if err != nil {
 		return err
 	}
-	m := meter{rank: r, latency: r.Timer("latency", 1), rate: r.Timer("operation_rate", float64(r.Int("count"))), call: r.Timer("call", 1)}
+	m := meter{rank: r, count: r.Int("count"), latency: r.Timer("latency", 1), rate: r.Timer("operation_rate", float64(r.Int("count"))), call: r.Timer("call", 1)}
 	if async {
 		if m.queue, err = domain.OpenEQ(fabric.QueueConfig{Size: r.Int("count")}); err != nil {
 			return err
@@ -95,11 +96,12 @@ func (benchmark) Run(r *bench.Rank) error {
 
 // A meter times batches.
 type meter struct {
-	rank                *bench.Rank
-	batch               batch
-	queue               fabric.EQ // nil if the calls are synchronous
-	yields              bool
-	latency, rate, call *bench.Timer
+	rank                   *bench.Rank
+	batch                  batch
+	queue                  fabric.EQ // nil if the calls are synchronous
+	yields                 bool
+	count, sinceCollection int
+	latency, rate, call    *bench.Timer
 }
 
 func (m *meter) once() error {
@@ -123,7 +125,20 @@ func (m *meter) once() error {
 	m.latency.Add(length(end - begin))
 	m.rate.Add(length(end - begin))
 	m.call.Add(length(returned - begin))
+	m.recycle()
 	return m.batch.finish()
+}
+
+// recycleAfter is few enough operations for their garbage to stay in the processor's cache.
+const recycleAfter = 2048
+
+// recycle collects between batches. These calls allocate, and with collection off every allocation would take memory
+// that has never been touched: the benchmark would time page faults that no running program has.
+func (m *meter) recycle() {
+	if m.sinceCollection += m.count; m.sinceCollection >= recycleAfter {
+		m.sinceCollection = 0
+		runtime.GC()
+	}
 }
 
 // pollsPerLook keeps the system clock out of all but long waits.

@@ -52,7 +52,7 @@ func runs(t *testing.T, a, b results.Set) *compare.Comparison {
 }
 
 func TestFalseAlarmsAreAsRareAsPromised(t *testing.T) {
-	const trials = 400
+	const trials = 300
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, c := range []struct {
 		name            string

@@ -73,24 +73,41 @@ func thresholds(curves []*curve) []mark {
 }
 
 // companion finds a metric that describes a whole curve: its row agrees with the curve's in every column that it has.
-func (c *composer) companion(metric string, of *results.Row) results.Value {
+func (c *composer) companion(metric string, of *results.Row) *results.Row {
 	columns := sweep.Without(c.Columns, c.spec.x)
 	for _, one := range c.Cases {
 		row := one.Metric(metric)
-		if measured(row) && !slices.ContainsFunc(columns, func(column string) bool {
+		if row != nil && row.Status == results.OK && !slices.ContainsFunc(columns, func(column string) bool {
 			return row.Get(column) != "" && row.Get(column) != of.Get(column)
 		}) {
-			return row.Typical()
+			return row
 		}
 	}
-	return results.Value{}
+	return nil
+}
+
+// find adds a finding about a curve, with the notes of its companion that the curve does not have itself.
+func (c *composer) find(cv *curve, text string, companion *results.Row) {
+	parts := sweep.Without(append([]string{text}, companion.Notes...), append([]string{""}, cv.points[0].row.Notes...)...)
+	if len(parts) == 0 {
+		return
+	}
+	subject := c.labels[cv.series]
+	if c.spec.panelBy != "" {
+		subject = strings.TrimPrefix(subject+", "+sweep.Label(cv.points[0].row, []string{c.spec.panelBy}), ", ")
+	}
+	c.findings = append(c.findings, strings.TrimPrefix(subject+": ", ": ")+strings.Join(parts, "; ")+".")
 }
 
 func (c *composer) marks(metrics []string, cv *curve) []mark {
 	var marks []mark
 	for _, metric := range metrics {
-		v := c.companion(metric, cv.points[0].row)
-		if !v.OK {
+		row := c.companion(metric, cv.points[0].row)
+		if row == nil {
+			continue
+		}
+		v := row.Typical()
+		if c.find(cv, "", row); !v.OK {
 			continue
 		}
 		label, _ := sweep.Split(metric)
@@ -108,13 +125,14 @@ func (c *composer) marks(metrics []string, cv *curve) []mark {
 // model samples a fit over the range of a curve, in equal ratios. It returns none if a parameter is missing.
 func (c *composer) model(f fit, cv *curve) []*curve {
 	var parameters []float64
+	var row *results.Row
 	for _, metric := range f.parameters {
-		v := c.companion(metric, cv.points[0].row)
-		if !v.OK {
+		if row = c.companion(metric, cv.points[0].row); !measured(row) {
 			return nil
 		}
-		parameters = append(parameters, v.V)
+		parameters = append(parameters, row.Typical().V)
 	}
+	c.find(cv, f.formula(parameters), row)
 	const steps = 48
 	from, to := math.Log1p(cv.points[0].x), math.Log1p(cv.points[len(cv.points)-1].x)
 	model := &curve{series: cv.series, aspect: cv.aspect}

@@ -71,12 +71,12 @@ func roundValues(low, high float64, room int) []float64 {
 	return values
 }
 
-// tickLabel shortens the numbers of an axis that reaches the millions. These prefixes are decimal.
+// tickLabel shortens the numbers of an axis that would have six digits. These prefixes are decimal.
 func tickLabel(v, high float64) string {
 	switch size := math.Abs(v); {
 	case size == 0:
 		return "0"
-	case high < 1e6 || size < 1e3:
+	case high < 1e5 || size < 1e3:
 		return units.Number(v, 4)
 	case size < 1e6:
 		return units.Number(v/1e3, 4) + "k"
@@ -146,6 +146,9 @@ func columnAxis(column string, values []float64, s scale) axis {
 func columnLabel(v float64, unit string) string {
 	if unit == "bytes" && v == math.Trunc(v) && v < math.MaxInt64 {
 		return units.Size(int64(v))
+	}
+	if unit != "bytes" && v >= 1e4 && math.Mod(v, 1000) == 0 && v < 1e7 {
+		return tickLabel(v, math.Inf(1))
 	}
 	return units.Number(v, 6)
 }

@@ -50,6 +50,7 @@ type panel struct {
 type fit struct {
 	of         string   // one of the panel's metrics
 	parameters []string // metrics, whose values y receives in this order
+	formula    func(parameters []float64) string
 	y          func(x float64, parameters []float64, of *results.Row) float64
 }
 

@@ -55,6 +55,8 @@ type composer struct {
 	series [][]sweep.Case
 	labels []string
 	charts []*chart
+	// findings word the fits and the marks that are missing.
+	findings []string
 }
 
 // compose returns nil if the series lack the statistics to be drawn.
@@ -87,7 +89,7 @@ func (p *planner) compose(s spec, series [][]sweep.Case, columns []string) *Figu
 	if f.subheading != "" {
 		f.Title += " (" + f.subheading + ")"
 	}
-	f.legend, f.Notes = c.dress(), c.notes(columns)
+	f.legend, f.Notes = c.dress(), append(c.findings, c.notes(columns)...)
 	if len(facets) > maxPanels {
 		f.Notes = append(f.Notes, "Only the first "+strconv.Itoa(maxPanels)+" values of "+s.panelBy+" have panels.")
 	}
@@ -192,11 +194,18 @@ func (c *composer) points(cases []sweep.Case, metric string, stat statistic) []p
 	return points
 }
 
-// chooseAxes gives panels of the same metrics the same range, so that the eye can compare them.
+// comparable reports whether two panels show the same quantity.
+func (ch *chart) comparable(other *chart) bool {
+	a, b := ch.panel, other.panel
+	sameUnit := ch.curves[0].points[0].row.Unit == other.curves[0].points[0].row.Unit
+	return slices.Equal(a.y, b.y) || sameUnit && a.yLabel != "" && a.yLabel == b.yLabel
+}
+
+// chooseAxes gives comparable panels the same range, so that the eye can compare them.
 func (c *composer) chooseAxes(ch *chart) {
 	pn := ch.panel
 	var xs, ys []float64
-	for _, like := range sweep.Filter(c.charts, func(other *chart) bool { return slices.Equal(other.panel.y, pn.y) }) {
+	for _, like := range sweep.Filter(c.charts, ch.comparable) {
 		for _, cv := range like.curves {
 			for _, pt := range cv.points {
 				xs, ys = append(xs, pt.x), append(ys, pt.y)

@@ -180,3 +180,25 @@ func TestOddRowsCanBeDrawn(t *testing.T) {
 		}
 	}
 }
+
+func TestRegistrationShowsItsFitAndCrossover(t *testing.T) {
+	text := "benchmark,cache,pages,size_bytes,metric,unit,median,kind,page_bytes\n"
+	for _, row := range []string{
+		"4096,register,us,3,cost", "40960,register,us,12,cost", "4096,copy,us,2,cost", "40960,copy,us,20,cost",
+		",register_fixed,us,2,plain", ",register_per_page,ns,1000,plain", ",crossover,bytes,8192,plain",
+	} {
+		text += "reg,cold,touched," + row + ",4096\n"
+	}
+	rows, err := results.ReadCSV(strings.NewReader(text), "rows")
+	if err != nil {
+		t.Fatal(err)
+	}
+	figures := plan(t, rows, Options{})
+	line := figures["reg-by-size"].charts[0].models[0].points
+	if notes := figures["reg-by-size"].Notes; math.Abs(line[len(line)-1].y-12) > 1e-6 || notes[0] != "register takes 2 µs + 1000 ns a page." {
+		t.Errorf("the fit ends at %g, with the notes %q", line[len(line)-1].y, notes)
+	}
+	if marks := figures["reg-against-copy"].charts[0].marks; !slices.Equal(marks, []mark{{8192, 8192, "crossover 8 KiB"}}) {
+		t.Errorf("got %v", marks)
+	}
+}

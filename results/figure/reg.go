@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"fibench/internal/units"
 	"fibench/results"
 	"fibench/results/internal/sweep"
 )
@@ -11,6 +12,9 @@ func init() {
 			page, _ := sweep.Case{of}.Number("page_bytes")
 			return p[0] + p[1]/1000*size/page
 		}}
+		line.formula = func(p []float64) string {
+			return metric + " takes " + units.Number(p[0], 3) + " µs + " + units.Number(p[1], 3) + " ns a page"
+		}
 		return panel{y: []string{metric}, title: sweep.Capitalized(metric), yLabel: "Time", scale: logarithmic, fits: []fit{line}}
 	}
 	catalogue["reg"] = []spec{{

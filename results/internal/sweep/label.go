@@ -54,7 +54,12 @@ func Phrase(column, value string) string {
 	switch {
 	case slices.Contains([]string{"tool", "run", "label", "provider", "op", "operation", "strategy"}, column):
 		return value
-	case slices.Contains([]string{"progress", "control_progress", "wait", "buffers", "pages", "cache"}, column) && err != nil:
+	case slices.Contains([]string{"progress", "control_progress", "wait", "buffers", "pages", "cache", "completion"}, column) && err != nil:
+		return value + " " + name
+	case slices.Contains([]string{"pairs", "ranks", "queues", "endpoints"}, column) && err == nil:
+		if value == "1" {
+			name = strings.TrimSuffix(name, "s")
+		}
 		return value + " " + name
 	case column == Size && err == nil:
 		return units.Bytes(bytes) + inexact(bytes)
