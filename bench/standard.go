@@ -121,7 +121,7 @@ func optionParams() []Param {
 		for _, o := range d.Options {
 			owners[o.Name] = append(owners[o.Name], d.Name)
 			params = append(params, Param{
-				Name: o.Name, Usage: o.Usage, role: option, whole: true,
+				Name: o.Name, Usage: o.Usage, role: option, whole: !o.List,
 				Parse: func(value string) ([]string, error) {
 					if o.Check == nil {
 						return []string{value}, nil

@@ -38,6 +38,8 @@ type Option struct {
 	Usage string
 	// Check rejects a malformed value without touching the system. It may be nil.
 	Check func(value string) error
+	// List lets a benchmark take several values, separated by commas, and run each in turn.
+	List bool
 }
 
 // A Diagnoser is a [Provider] that can examine this host.

@@ -33,8 +33,9 @@ type provider struct{ simulated bool }
 func (p provider) Describe() fabric.Description {
 	threshold := fabric.Option{
 		Name:  optionThreshold,
-		Usage: "size from which gni transfers use the BTE instead of FMA, from 0 to 1M (default 8K)",
+		Usage: "size from which transfers use the BTE instead of FMA, from 0 to 1M (default 8K)",
 		Check: func(value string) error { _, err := parseThreshold(value); return err },
+		List:  true,
 	}
 	if !p.simulated {
 		return fabric.Description{
@@ -46,8 +47,8 @@ func (p provider) Describe() fabric.Description {
 		Name: "gni-sim", Summary: "the gni provider on a simulated uGNI; its timings are not those of Aries", OneHost: true,
 		Options: []fabric.Option{
 			threshold,
-			{Name: optionSeed, Usage: "seed under which gni-sim injects faults (default 0: none)", Check: checkSeed},
-			{Name: optionFaults, Usage: "faults for gni-sim to inject, joined by +: " + faultNames, Check: checkFaults},
+			{Name: optionSeed, Usage: "seed under which the simulator injects faults (default 0: none)", Check: checkSeed},
+			{Name: optionFaults, Usage: "faults to inject, joined by +: " + faultNames, Check: checkFaults},
 		},
 	}
 }

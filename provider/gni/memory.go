@@ -36,6 +36,9 @@ func regionShare(limit, ranks int) int {
 // Register rounds outwards to whole words, which never adds a page, so that a get can fetch the
 // first and last bytes (rule 11). The engine holds peers to the exact bounds.
 func (t *aries) Register(buf []byte, access fabric.Access) (transport.Registration, error) {
+	if t.regions == t.maxRegions {
+		return transport.Registration{}, errShareUsed
+	}
 	t.holdReserve()
 	address := ugni.AddressOf(buf)
 	start, end := alignDown(address), alignUp(address+uint64(len(buf)))
@@ -43,6 +46,7 @@ func (t *aries) Register(buf []byte, access fabric.Access) (transport.Registrati
 	if err != nil {
 		return transport.Registration{}, registrationError(len(buf), err)
 	}
+	t.regions++
 	return transport.Registration{Remote: transport.Handle(handle)}, nil
 }
 
@@ -50,16 +54,22 @@ func (t *aries) Deregister(r transport.Registration) error {
 	if err := t.nic.Deregister(ugni.Handle(r.Remote)); err != nil {
 		return fmt.Errorf("GNI_MemDeregister: %w", err)
 	}
+	t.regions--
 	return nil
 }
 
-var errNoDescriptor = fmt.Errorf("%w: the NIC has no memory descriptor or translation left (GNI_RC_ERROR_RESOURCE); "+
-	"register fewer or smaller regions, or run fewer ranks on a node", fabric.ErrLimit)
+// These are made once, since a full cache meets them on the data path.
+var (
+	errShareUsed = fmt.Errorf("%w: this rank holds its whole share of the node's memory descriptors; "+
+		"register fewer regions, or run fewer ranks on a node", fabric.ErrLimit)
+	errNoDescriptor = fmt.Errorf("%w: the NIC has no memory descriptor or translation left (GNI_RC_ERROR_RESOURCE); "+
+		"register fewer or smaller regions, or run fewer ranks on a node", fabric.ErrLimit)
+)
 
 func registrationError(size int, err error) error {
 	switch {
 	case errors.Is(err, ugni.ErrResource):
-		return errNoDescriptor // made once, since a full cache meets it on the data path
+		return errNoDescriptor
 	case errors.Is(err, ugni.ErrNoMemory):
 		return fmt.Errorf("%w: no memory to pin %s (%w); register less", fabric.ErrLimit, units.Bytes(int64(size)), err)
 	}

@@ -51,9 +51,9 @@ type aries struct {
 	// buffers backs both pools.
 	buffers ugni.Block
 
-	maxRegions int
-	reserve    ugni.Handle
-	reserved   bool
+	regions, maxRegions int
+	reserve             ugni.Handle
+	reserved            bool
 
 	sleep  sleeper
 	opened time.Time

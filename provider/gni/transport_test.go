@@ -69,6 +69,34 @@ func TestConnectingWithNoDescriptorLeft(t *testing.T) {
 	}
 }
 
+func TestCacheStaysWithinTheRanksShare(t *testing.T) {
+	t.Setenv("SLURM_STEP_TASKS_PER_NODE", "64")
+	domain, err := fabric.Open(fabric.Config{Provider: "gni-sim"})
+	must(t, err)
+	share := domain.Info().MaxRegions
+	buf := make([]byte, 4*share)
+	var held []fabric.Region
+	for i := range buf {
+		region, err := domain.Register(buf[i:], fabric.RegionConfig{Access: fabric.Local, Cache: fabric.CacheAlways})
+		if len(held) == share {
+			if !errors.Is(err, fabric.ErrLimit) {
+				t.Fatalf("past a share of %d: %v", share, err)
+			}
+			break
+		}
+		must(t, err)
+		if i < 2*share {
+			must(t, region.Close()) // and so idle in the cache
+		} else {
+			held = append(held, region)
+		}
+	}
+	for _, region := range held {
+		must(t, region.Close())
+	}
+	must(t, domain.Close())
+}
+
 func TestReceiveCQOverrun(t *testing.T) {
 	a, b := newNode(t, ""), newNode(t, "", func(s *settings) { s.receiveEvents = 4 })
 	to := a.greet(b)
