@@ -22,6 +22,8 @@ type endpoint struct {
 	closed              bool
 	datagram, selective bool
 	directed            bool
+	// plain is set while it is open, reliable, not selective and counts no messages.
+	plain bool
 
 	sends, receives, reads, writes outlet
 	remoteReads, remoteWrites      *counter
@@ -92,11 +94,15 @@ func (d *domain) OpenEndpoint(config fabric.EndpointConfig) (fabric.Endpoint, er
 	if err := d.number(e); err != nil {
 		return nil, err
 	}
+	e.plain = !e.datagram && !e.selective && e.sends.counter == nil && e.receives.counter == nil
 	for _, w := range e.bound {
 		w.users++
 	}
 	e.av.users++
 	d.objects++
+	if d.shared {
+		return lockedEndpoint{e}, nil
+	}
 	return e, nil
 }
 
@@ -208,7 +214,7 @@ func (e *endpoint) Close() error {
 	if e.groups > 0 {
 		return fmt.Errorf("%w: close the endpoint's %d multicast groups first", fabric.ErrBusy, e.groups)
 	}
-	e.closed = true
+	e.closed, e.plain = true, false
 	d.endpoints[e.id] = nil
 	for lane := range e.posted {
 		for r := e.posted[lane].take(anyReceive); r != nil; r = e.posted[lane].take(anyReceive) {

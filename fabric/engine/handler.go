@@ -7,8 +7,7 @@ import "fibench/fabric/transport"
 // handler is the domain as its transport sees it. Frames are checked before they are believed.
 type handler domain
 
-func (t *handler) Receive(from transport.Peer, h transport.Header, payload []byte) {
-	d := (*domain)(t)
+func (d *domain) receive(from transport.Peer, h transport.Header, payload []byte) {
 	p := d.peer(from)
 	if p.err != nil {
 		return

@@ -68,7 +68,7 @@ type op struct {
 
 	// header is the request of an emulated access, or the notice of a native one.
 	header transport.Header
-	notify bool // the peer wants a notice, or an ack of a streamed message
+	notify bool    // the peer wants a notice, or an ack of a streamed message
 	source *region // what a roleServe reads
 
 	atomicOp                 fabric.AtomicOp

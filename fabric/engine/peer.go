@@ -20,7 +20,7 @@ type peer struct {
 	id  transport.Peer
 	err error // why it is gone
 
-	credit int // what we may still send
+	credit int // what we may still send; below zero once it is gone
 	held   int // its credit that is tied up here
 	owed   int // its credit that is free to go back
 
@@ -53,10 +53,15 @@ func (d *domain) addPeers(last transport.Peer) *peer {
 	return d.peers[last]
 }
 
-// repay frees some of a peer's credit. The batch shrinks as more is held, or a sender with little
-// left would wait for ever.
+// owe frees some of a peer's credit, and reports whether enough has built up to be sent back. That
+// amount shrinks as more is held, or a sender with little left would wait for ever.
+func (p *peer) owe(cost int) bool {
+	p.owed += cost
+	return p.owed > (creditBudget-p.held)>>2
+}
+
 func (d *domain) repay(p *peer, cost int) {
-	if p.owed += cost; p.owed > (creditBudget-p.held)>>2 {
+	if p.owe(cost) {
 		d.returnCredit(p)
 	}
 }
@@ -104,7 +109,7 @@ func (d *domain) failPeer(p *peer, err error) {
 	if p.err != nil {
 		return
 	}
-	p.err, p.replies, p.write = err, nil, incomingWrite{}
+	p.err, p.credit, p.replies, p.write = err, -creditBudget, nil, incomingWrite{}
 	for _, o := range d.ops.all {
 		if o.peer == p {
 			d.abort(o, err)

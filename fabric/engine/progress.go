@@ -13,10 +13,14 @@ func (d *domain) progress() bool {
 
 // poll is progress on the application's behalf.
 func (d *domain) poll() bool {
+	d.notePoll()
+	return d.progress()
+}
+
+func (d *domain) notePoll() {
 	if d.auto && !d.polled.Load() {
 		d.polled.Store(true)
 	}
-	return d.progress()
 }
 
 // A readiness says whether a thread may sleep on a domain.

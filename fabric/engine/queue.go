@@ -67,12 +67,14 @@ func (d *domain) OpenCQ(config fabric.QueueConfig) (fabric.CQ, error) {
 
 // push returns a new entry, for which room has been taken, for the caller to fill.
 func (q *queue) push() *fabric.Completion {
-	if q.count == len(q.ring) || q.observed || q.overrun {
+	if q.needsCare() {
 		return q.pushWithCare()
 	}
 	q.count++
 	return &q.ring[(q.head+q.count-1)&(len(q.ring)-1)]
 }
+
+func (q *queue) needsCare() bool { return q.count == len(q.ring) || q.observed || q.overrun }
 
 func (q *queue) pushWithCare() *fabric.Completion {
 	if q.overrun {
@@ -123,44 +125,48 @@ func (q *queue) Read(buf []fabric.Completion) (int, error) {
 		d.unlock()
 		return 0, closedError(q.name)
 	}
-	if q.skips++; q.count < len(buf) || len(buf) == 0 || q.skips > maxSkips {
+	if q.count >= len(buf) && len(buf) > 0 && q.skips < maxSkips {
+		q.skips++
+	} else {
+		// This is poll, without two calls on the way to every message.
 		q.skips = 0
-		d.poll()
+		d.notePoll()
+		if d.transport.Progress(); len(d.busyPeers) > 0 {
+			d.drain()
+		}
 	}
-	n, err := 0, fabric.ErrAgain
-	if q.count > 0 {
-		n, err = q.take(buf)
-	} else if q.overrun {
-		err = fabric.ErrOverrun
+	if q.count == 0 {
+		overrun := q.overrun
+		if d.unlock(); overrun {
+			return 0, fabric.ErrOverrun
+		}
+		return 0, fabric.ErrAgain
 	}
-	d.unlock()
-	return n, err
-}
-
-func (q *queue) take(buf []fabric.Completion) (int, error) {
-	mask := len(q.ring) - 1
-	if q.ring[q.head].Flags&failed != 0 {
-		return 0, fabric.ErrAvailable
-	}
-	n := 0
-	for ; n < min(len(buf), q.count); n++ {
+	ring, n := q.ring, 0
+	for count := min(len(buf), q.count); n < count; n++ {
 		// Field by field, because a wide load of what was just stored narrowly stalls.
-		from, to := &q.ring[(q.head+n)&mask], &buf[n]
+		from, to := &ring[(q.head+n)&(len(ring)-1)], &buf[n]
 		if from.Flags&failed != 0 {
 			break
 		}
 		to.Context, to.Len, to.Tag, to.Flags, to.Source, to.Data = from.Context, from.Len, from.Tag, from.Flags, from.Source, from.Data
 	}
-	q.pop(n)
-	return n, nil
-}
-
-func (q *queue) pop(n int) {
-	q.head = (q.head + n) & (len(q.ring) - 1)
-	q.room += n
-	if q.count -= n; q.count == 0 && (q.observed || len(q.creditors) > 0) {
+	var err error
+	if n == 0 && ring[q.head].Flags&failed != 0 {
+		err = fabric.ErrAvailable
+	} else if q.pop(n) {
 		q.emptied()
 	}
+	d.unlock()
+	return n, err
+}
+
+// pop removes entries, and reports whether emptied must follow.
+func (q *queue) pop(n int) bool {
+	q.head = (q.head + n) & (len(q.ring) - 1)
+	q.room += n
+	q.count -= n
+	return q.count == 0 && (q.observed || len(q.creditors) > 0)
 }
 
 func (q *queue) emptied() {
@@ -185,7 +191,9 @@ func (q *queue) ReadFailure() (fabric.Failure, error) {
 	f := fabric.Failure{Completion: q.ring[q.head], Err: q.failures[0].err, Dropped: q.failures[0].dropped}
 	f.Flags &^= failed
 	q.failures = q.failures[1:]
-	q.pop(1)
+	if q.pop(1) {
+		q.emptied()
+	}
 	return f, nil
 }
 

@@ -71,13 +71,6 @@ func (d *domain) freeReceive(r *receive) {
 	d.receives = r
 }
 
-func (e *endpoint) Recv(m *fabric.Message) error {
-	e.domain.lock()
-	err := e.post(m)
-	e.domain.unlock()
-	return err
-}
-
 func (e *endpoint) post(m *fabric.Message) error {
 	d := e.domain
 	tagged := m.Flags&fabric.Tagged != 0

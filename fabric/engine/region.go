@@ -226,3 +226,7 @@ func (d *domain) regionFor(given fabric.Region, buf []byte) (*region, error) {
 	}
 	return r, nil
 }
+
+func (r *region) serves(d *domain, buf []byte) bool {
+	return r.domain == d && r.opens > 0 && memory.Contains(r.buf, buf)
+}

@@ -18,13 +18,6 @@ func (e *endpoint) Send(m *fabric.Message) error {
 	return err
 }
 
-func (e *endpoint) Inject(m *fabric.Message) error {
-	e.domain.lock()
-	err := e.send(m, m.Flags|fabric.Buffered, false)
-	e.domain.unlock()
-	return err
-}
-
 func (e *endpoint) send(m *fabric.Message, flags fabric.Flags, report bool) error {
 	d := e.domain
 	size := len(m.Buf)

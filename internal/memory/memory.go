@@ -38,3 +38,15 @@ func Apply(buf []byte, op fabric.AtomicOp, operand, compare uint64) uint64 {
 	}
 	return word.Add(operand) - operand
 }
+
+// CopyShort is copy for a few bytes, without a call. There must be room for them at to.
+func CopyShort(to *byte, from []byte) {
+	dst, src, n := unsafe.Pointer(to), unsafe.Pointer(unsafe.SliceData(from)), len(from)
+	for ; n >= 8; n -= 8 {
+		*(*[8]byte)(unsafe.Add(dst, n-8)) = *(*[8]byte)(unsafe.Add(src, n-8))
+	}
+	for n > 0 {
+		n--
+		*(*byte)(unsafe.Add(dst, n)) = *(*byte)(unsafe.Add(src, n))
+	}
+}

@@ -34,7 +34,9 @@ type board struct {
 
 // A ring carries frames one way between two domains.
 type ring struct {
-	// The receiver writes how much it has consumed, bytes first.
+	// Go checks a pointer for nil by reading its first byte, so nobody may write there.
+	_ [apart]byte
+	// The receiver writes how much it has consumed.
 	slotsDone, spillDone uint64
 	_                    [apart - 16]byte
 	// The sender sets wantsRoom when it is full, and the receiver clears it.
@@ -42,7 +44,7 @@ type ring struct {
 	_         [apart - 4]byte
 	// The sender writes here the handle of the receiver's region that it is using, or 0.
 	using uint64
-	_     [4096 - 2*apart - 8]byte
+	_     [4096 - 3*apart - 8]byte
 
 	slots [slotCount]slot
 	// Payloads that do not fit their slots, in the same order. Each starts on a line and never

@@ -33,8 +33,7 @@ type node struct {
 	handler transport.Handler
 	readers []*reader
 	peers   []*peer
-	news    atomic.Bool   // links have come or gone
-	fence   atomic.Uint32 // adding to it orders a publish before the loads that follow
+	news    atomic.Bool // links have come or gone
 
 	id      identity
 	byID    map[identity]transport.Peer
@@ -144,7 +143,7 @@ func (n *node) connect(p *peer) error {
 		n.announce()
 		return p.err
 	}
-	p.out = writer{ring: ringIn(l.ring.bytes), link: l}
+	p.out = writer{ring: ringIn(l.ring.bytes), board: l.board, link: l}
 	return nil
 }
 
@@ -159,7 +158,7 @@ func (n *node) adopt() {
 			_ = l.close() // it was never used
 			continue
 		}
-		p.in = &reader{ring: ringIn(l.ring.bytes), from: number, link: l}
+		p.in = &reader{ring: ringIn(l.ring.bytes), from: number, board: l.board, link: l}
 		n.readers = append(n.readers, p.in)
 	}
 	n.accepted = nil
@@ -179,9 +178,7 @@ func (n *node) takeNews() {
 		}
 		// It may have connected and sent since the call above.
 		if n.adopt(); p.in != nil {
-			for range slotCount/batch + 1 {
-				n.consume(p.in)
-			}
+			n.receiveRest(p.in)
 			n.readers = slices.DeleteFunc(n.readers, func(r *reader) bool { return r == p.in })
 		}
 		p.reported = true

@@ -55,9 +55,13 @@ type side struct {
 }
 
 func openSide() *side {
-	s := &side{domain: must(fabric.Open(fabric.Config{Provider: "shm", Caps: fabric.CapDirectedRecv}))}
+	return openSideWith(fabric.Config{Provider: "shm", Caps: fabric.CapDirectedRecv}, fabric.WaitBlock)
+}
+
+func openSideWith(config fabric.Config, wait fabric.WaitKind) *side {
+	s := &side{domain: must(fabric.Open(config))}
 	s.av = must(s.domain.OpenAddressVector(fabric.AddressVectorConfig{}))
-	s.cq = must(s.domain.OpenCQ(fabric.QueueConfig{Wait: fabric.WaitBlock}))
+	s.cq = must(s.domain.OpenCQ(fabric.QueueConfig{Wait: wait}))
 	s.Endpoint = must(s.domain.OpenEndpoint(fabric.EndpointConfig{AddressVector: s.av, SendCQ: s.cq, RecvCQ: s.cq}))
 	return s
 }

@@ -8,10 +8,14 @@ import (
 
 	"fibench/fabric"
 	"fibench/fabric/transport"
+	"fibench/internal/memory"
 )
 
 // batch is the most frames that one call of Progress takes from a peer.
 const batch = 32
+
+// Adding to a fence orders a publish before the loads that follow.
+type fence = atomic.Uint32
 
 // A writer is the sending end of a ring.
 type writer struct {
@@ -19,11 +23,31 @@ type writer struct {
 	// What has been written, and how far there is known to be room.
 	slots, slotLimit  uint64
 	spill, spillLimit uint64
+	board             *board
 	link              *link
+	fence             fence
 }
 
+// Send takes a short frame without a call, and so without saving a register.
 func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error {
 	p := n.peers[to]
+	w := &p.out
+	number := w.slots
+	if len(payload) > shortInline || h.C|h.D != 0 || number >= w.slotLimit {
+		return n.sendAny(p, h, payload)
+	}
+	w.slots = number + 1
+	s := &w.ring.slots[number%slotCount]
+	memory.CopyShort(&s.rest[0], payload)
+	s.a, s.b = h.A, h.B
+	publish(&s.stamp, uint64(uint32(number+1))|uint64(len(payload))<<stampSizeShift)
+	if w.board.sleeps.Load() != 0 {
+		w.wake()
+	}
+	return nil
+}
+
+func (n *node) sendAny(p *peer, h transport.Header, payload []byte) error {
 	w := &p.out
 	size, inline, stamp := len(payload), shortInline, uint64(0)
 	if h.C|h.D != 0 {
@@ -40,13 +64,10 @@ func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error
 	}
 
 	s := &w.ring.slots[w.slots%slotCount]
-	switch {
-	case size > inline:
+	if size > inline {
 		copy(w.ring.spill[start%spillSize:], payload)
 		w.spill = end
-	case size == 8:
-		*(*[8]byte)(s.rest[shortInline-inline:]) = [8]byte(payload)
-	default:
+	} else {
 		copy(s.rest[shortInline-inline:], payload)
 	}
 	if stamp != 0 {
@@ -56,12 +77,15 @@ func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error
 	s.a, s.b = h.A, h.B
 	w.slots++
 	publish(&s.stamp, stamp|uint64(uint32(w.slots))|uint64(size)<<stampSizeShift)
-
-	if w.link.board.sleeps.Load() != 0 {
-		n.fence.Add(1)
-		w.link.wake()
+	if w.board.sleeps.Load() != 0 {
+		w.wake()
 	}
 	return nil
+}
+
+func (w *writer) wake() {
+	w.fence.Add(1)
+	w.link.wake()
 }
 
 // findRoom returns nil if there is a free slot, and spill up to the given position.
@@ -93,7 +117,9 @@ type reader struct {
 	slots, spill uint64 // what has been consumed
 	wasEmpty     bool
 	from         transport.Peer
+	board        *board
 	link         *link
+	fence        fence
 }
 
 func (r *reader) next() (*slot, uint64, bool) {
@@ -103,61 +129,74 @@ func (r *reader) next() (*slot, uint64, bool) {
 }
 
 func (n *node) Progress() bool {
-	worked := false
-	for _, r := range n.readers {
-		if _, _, ok := r.next(); ok {
-			n.consume(r)
-			worked = true
-		} else {
-			r.wasEmpty = true
-		}
-	}
-	if n.news.Load() {
+	worked := n.news.Load()
+	if worked {
 		n.takeNews()
-		return true
+	}
+	for _, r := range n.readers {
+		s, stamp, ok := r.next()
+		if !ok {
+			r.wasEmpty = true
+			continue
+		}
+		// After a pause a frame is likely to be alone, and looking for another can cost a cache miss
+		// before the application hears of the first.
+		last := r.slots + batch
+		if r.wasEmpty {
+			last, r.wasEmpty = r.slots+1, false
+		}
+		for ok {
+			if size := stamp >> stampSizeShift; stamp&stampLong == 0 && size <= shortInline {
+				n.handler.Receive(r.from, transport.Header{A: s.a, B: s.b}, s.rest[:size])
+			} else {
+				n.receiveAny(r, s, stamp)
+			}
+			if r.advance(); r.slots == last {
+				break
+			}
+			s, stamp, ok = r.next()
+		}
+		if worked = true; r.board.sleeps.Load() != 0 {
+			r.wakeSender()
+		}
 	}
 	return worked
 }
 
-func (n *node) consume(r *reader) {
-	// After a pause a frame is likely to be alone, and looking for another can cost a cache miss
-	// before the application hears of the first.
-	limit := batch
-	if r.wasEmpty {
-		limit, r.wasEmpty = 1, false
-	}
-	for ; limit > 0; limit-- {
-		s, stamp, ok := r.next()
-		if !ok {
-			break
-		}
-		h, payload := transport.Header{A: s.a, B: s.b}, s.rest[:]
-		if stamp&stampLong != 0 {
-			h.C, h.D = binary.NativeEndian.Uint64(s.rest[0:]), binary.NativeEndian.Uint64(s.rest[8:])
-			payload = s.rest[shortInline-longInline:]
-		}
-		size := int(min(stamp>>stampSizeShift, maxFrame))
-		if size > len(payload) {
-			var start uint64
-			start, r.spill = placeSpill(r.spill, size)
-			payload = r.ring.spill[start%spillSize:]
-		}
-		n.handler.Receive(r.from, h, payload[:size])
-		r.slots++
-		if size > maxEager { // the sender can refill this while the next is copied out
-			r.publishDone()
-		}
-	}
-	r.publishDone()
-	if r.link.board.sleeps.Load() != 0 {
-		if n.fence.Add(1); r.ring.wantsRoom.Load() != 0 {
-			r.ring.wantsRoom.Store(0)
-			r.link.wake()
+func (r *reader) advance() {
+	r.slots++
+	publish(&r.ring.slotsDone, r.slots)
+}
+
+// receiveRest takes what a peer that is gone has left in its ring.
+func (n *node) receiveRest(r *reader) {
+	for range slotCount {
+		if s, stamp, ok := r.next(); ok {
+			n.receiveAny(r, s, stamp)
+			r.advance()
 		}
 	}
 }
 
-func (r *reader) publishDone() {
+func (n *node) receiveAny(r *reader, s *slot, stamp uint64) {
+	h, payload := transport.Header{A: s.a, B: s.b}, s.rest[:]
+	if stamp&stampLong != 0 {
+		h.C, h.D = binary.NativeEndian.Uint64(s.rest[0:]), binary.NativeEndian.Uint64(s.rest[8:])
+		payload = s.rest[shortInline-longInline:]
+	}
+	size := int(min(stamp>>stampSizeShift, maxFrame))
+	if size > len(payload) {
+		var start uint64
+		start, r.spill = placeSpill(r.spill, size)
+		payload = r.ring.spill[start%spillSize:]
+	}
+	n.handler.Receive(r.from, h, payload[:size])
 	publish(&r.ring.spillDone, r.spill)
-	publish(&r.ring.slotsDone, r.slots)
+}
+
+func (r *reader) wakeSender() {
+	if r.fence.Add(1); r.ring.wantsRoom.Load() != 0 {
+		r.ring.wantsRoom.Store(0)
+		r.link.wake()
+	}
 }

@@ -1,0 +1,105 @@
+//go:build linux
+
+package engine
+
+import (
+	"fibench/fabric"
+	"fibench/fabric/transport"
+	"fibench/internal/memory"
+)
+
+// These are the common cases of injecting, posting a receive and taking a message. Go saves its
+// registers around every call, so each function decides first, and then either does all the work
+// without one or hands all of it to the general function, whose effect is the same.
+
+// shortCopy is the size up to which a loop copies faster than a call.
+const shortCopy = 64
+
+// A lockedEndpoint is an endpoint of a domain whose data calls take the lock. The endpoint's own
+// Inject and Recv do not.
+type lockedEndpoint struct{ *endpoint }
+
+func (e lockedEndpoint) Inject(m *fabric.Message) error {
+	e.domain.mu.Lock()
+	err := e.endpoint.Inject(m)
+	e.domain.mu.Unlock()
+	return err
+}
+
+func (e lockedEndpoint) Recv(m *fabric.Message) error {
+	e.domain.mu.Lock()
+	err := e.endpoint.Recv(m)
+	e.domain.mu.Unlock()
+	return err
+}
+
+func (e *endpoint) Inject(m *fabric.Message) error {
+	target, cost := e.av.lookup(m.Peer), frameCost+len(m.Buf)
+	if !e.plain || m.Flags&^fabric.Tagged != 0 || len(m.Buf) > injectSize ||
+		target == nil || target.peer.credit < cost {
+		return e.send(m, m.Flags|fabric.Buffered, false)
+	}
+	h := transport.Header{A: route(frameEager, target.endpoint, e.id)}
+	if m.Flags != 0 {
+		h.A, h.B = h.A|flagTagged, m.Tag
+	}
+	p := target.peer
+	if err := e.domain.transport.Send(p.id, h, m.Buf); err != nil {
+		return e.domain.refused(err)
+	}
+	p.credit -= cost
+	return nil
+}
+
+func (e *endpoint) Recv(m *fabric.Message) error {
+	d, q, lane := e.domain, e.receives.queue, m.Flags&fabric.Tagged
+	r := d.receives
+	if !e.plain || r == nil || q.room <= 0 || e.unexpected[lane].head != nil || len(m.Buf) > d.maxEager ||
+		e.directed && m.Peer != fabric.AnyAddr {
+		return e.post(m)
+	}
+	var held *region
+	if m.Region != nil {
+		if held, _ = m.Region.(*region); held == nil || !held.serves(d, m.Buf) {
+			return e.post(m)
+		}
+		held.uses++
+	}
+	q.room--
+	r.tag, r.care = m.Tag, ^m.Ignore&-uint64(lane)
+	r.from, r.context, r.report = anySource, m.Context, true
+	d.receives, r.next, r.buf, r.region = r.next, nil, m.Buf, held
+	e.posted[lane].push(r)
+	return nil
+}
+
+func (t *handler) Receive(from transport.Peer, h transport.Header, payload []byte) {
+	d := (*domain)(t)
+	e := d.endpointFor(h)
+	if uint16(h.A)&^flagTagged != uint16(frameEager) || e == nil || !e.plain || uint(from) >= uint(len(d.peers)) {
+		d.receive(from, h, payload)
+		return
+	}
+	lane, sender := laneOf(h), makeSource(from, sourceOf(h))
+	p, q, r := d.peers[from], e.receives.queue, e.posted[lane].head
+	if r == nil || !r.matches(h.B, sender) || len(payload) > shortCopy || len(payload) > len(r.buf) ||
+		sender != e.av.lastSource || q.needsCare() || p.err != nil {
+		d.receive(from, h, payload)
+		return
+	}
+	c := &q.ring[(q.head+q.count)&(len(q.ring)-1)]
+	q.count++
+	c.Context, c.Len, c.Tag = r.context, len(payload), h.B
+	c.Flags, c.Source, c.Data = fabric.OpRecv|fabric.Flags(lane), e.av.lastAddr, 0
+	if len(payload) > 0 {
+		memory.CopyShort(&r.buf[0], payload)
+	}
+	e.posted[lane].head = r.next
+	d.freeReceive(r)
+	if p.owe(frameCost + len(payload)) {
+		d.returnCredit(p)
+	}
+}
+
+// A lane is the value of the Tagged flag.
+var _ = [1]int{}[fabric.Tagged-1]
