@@ -12,6 +12,9 @@ import (
 )
 
 func TestDataPathDoesNotAllocate(t *testing.T) {
+	if raceDetector {
+		t.Skip("instrumented code allocates")
+	}
 	kindsOfRDMA(t, func(t *testing.T, faults fabrictest.Faults) { checkAllocations(t, network(faults)) })
 	t.Run("shm", func(t *testing.T) { checkAllocations(t, provider(t, "shm")) })
 }

@@ -7,6 +7,7 @@
 package fabrictest
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -74,6 +75,9 @@ func offeredCaps(t *testing.T, config fabric.Config) fabric.Caps {
 	for _, config.Caps = range []fabric.Caps{0, fabric.CapDirectedRecv, fabric.CapRMAEvents} {
 		domain, err := fabric.Open(config)
 		if err != nil {
+			if config.Caps == 0 && config.Progress == fabric.Auto && errors.Is(err, fabric.ErrUnsupported) {
+				t.Skip(err)
+			}
 			if config.Caps == 0 {
 				t.Fatalf("opening a domain: %v", err)
 			}

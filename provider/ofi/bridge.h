@@ -1,0 +1,188 @@
+//go:build ofi && linux && cgo
+
+// libfabric's calls are inline functions over tables of pointers, which Go cannot call. Objects
+// and buffers cross as integers: that spares each call cgo's pointer checks, and the Go side
+// keeps every buffer alive for as long as libfabric has it.
+
+#pragma once
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" // wait sets and poll sets, in 2.x
+
+#include <stdlib.h>
+#include <string.h>
+
+#include <rdma/fabric.h>
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
+
+typedef uintptr_t ref;
+
+#define FID(r) ((struct fid *)(r))
+#define AS(type, r) ((struct fid_##type *)(r))
+#define OUT(type, p) ((struct fid_##type **)(p))
+
+// A block is what libfabric may use of an operation until it completes.
+struct block {
+	struct fi_context2 context;
+	uint64_t operand, compare, result;
+};
+
+// An entry is an fi_cq_tagged_entry without pointers.
+struct entry {
+	ref context;
+	uint64_t flags;
+	size_t len;
+	ref buf;
+	uint64_t data, tag;
+};
+
+_Static_assert(sizeof(struct entry) == sizeof(struct fi_cq_tagged_entry), "an entry mirrors libfabric's");
+
+static inline int b_close(ref fid) { return fi_close(FID(fid)); }
+static inline int b_get(ref fid, int what, int *value) { return fi_control(FID(fid), what, value); }
+static inline int b_trywait(ref fabric, ref fid) { return fi_trywait(AS(fabric, fabric), (struct fid **)&fid, 1); }
+
+// Opening
+
+static inline int b_getinfo(struct fi_info *hints, struct fi_info **found) {
+	return fi_getinfo(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), NULL, NULL, 0, hints, found);
+}
+
+// In 2.x these fields are in unions, which Go cannot name.
+static inline void b_ask_progress(struct fi_info *info, int data, int control) {
+	info->domain_attr->data_progress = data;
+	info->domain_attr->control_progress = control;
+}
+static inline int b_data_progress(struct fi_info *info) { return info->domain_attr->data_progress; }
+static inline int b_control_progress(struct fi_info *info) { return info->domain_attr->control_progress; }
+
+static inline int b_fabric(struct fi_info *info, ref *out) { return fi_fabric(info->fabric_attr, OUT(fabric, out), NULL); }
+static inline int b_domain(ref fabric, struct fi_info *info, ref *out) { return fi_domain(AS(fabric, fabric), info, OUT(domain, out), NULL); }
+static inline int b_endpoint(ref domain, struct fi_info *info, ref *out) { return fi_endpoint(AS(domain, domain), info, OUT(ep, out), NULL); }
+static inline int b_bind(ref ep, ref fid, uint64_t flags) { return fi_ep_bind(AS(ep, ep), FID(fid), flags); }
+static inline int b_enable(ref ep) { return fi_enable(AS(ep, ep)); }
+static inline int b_getname(ref ep, void *name, size_t *len) { return fi_getname(FID(ep), name, len); }
+
+// Address vectors
+
+static inline int b_av(ref domain, ref *out) {
+	struct fi_av_attr attr = {.type = FI_AV_TABLE};
+	return fi_av_open(AS(domain, domain), &attr, OUT(av, out), NULL);
+}
+static inline int b_insert(ref av, void *name, fi_addr_t *addr) { return fi_av_insert(AS(av, av), name, 1, addr, 0, NULL); }
+static inline int b_remove(ref av, fi_addr_t addr) { return fi_av_remove(AS(av, av), &addr, 1, 0); }
+
+// Regions
+
+static inline int b_register(ref domain, ref buf, size_t len, uint64_t access, uint64_t key, ref *out) {
+	return fi_mr_reg(AS(domain, domain), (void *)buf, len, access, 0, key, 0, OUT(mr, out), NULL);
+}
+static inline int b_attach(ref mr, ref ep) {
+	int err = fi_mr_bind(AS(mr, mr), FID(ep), 0);
+	return err ? err : fi_mr_enable(AS(mr, mr));
+}
+static inline uint64_t b_key(ref mr) { return fi_mr_key(AS(mr, mr)); }
+static inline ref b_desc(ref mr) { return (ref)fi_mr_desc(AS(mr, mr)); }
+
+// Completion queues
+
+static inline int b_cq(ref domain, size_t size, int wait, ref set, uint64_t context, ref *out) {
+	struct fi_cq_attr attr = {.size = size, .format = FI_CQ_FORMAT_TAGGED, .wait_obj = wait, .wait_set = AS(wait, set)};
+	return fi_cq_open(AS(domain, domain), &attr, OUT(cq, out), (void *)context);
+}
+static inline ssize_t b_read(ref cq, struct entry *buf, size_t count, fi_addr_t *sources) {
+	return sources ? fi_cq_readfrom(AS(cq, cq), buf, count, sources) : fi_cq_read(AS(cq, cq), buf, count);
+}
+static inline ssize_t b_sread(ref cq, struct entry *buf, size_t count, fi_addr_t *sources, int ms) {
+	return sources ? fi_cq_sreadfrom(AS(cq, cq), buf, count, sources, NULL, ms) : fi_cq_sread(AS(cq, cq), buf, count, NULL, ms);
+}
+static inline ssize_t b_readerr(ref cq, struct entry *entry, size_t *dropped, int *code) {
+	struct fi_cq_err_entry e = {0};
+	ssize_t n = fi_cq_readerr(AS(cq, cq), &e, 0);
+	*entry = (struct entry){(ref)e.op_context, e.flags, e.len, 0, e.data, e.tag};
+	*dropped = e.olen;
+	*code = abs(e.err);
+	return n;
+}
+static inline int b_signal(ref cq) { return fi_cq_signal(AS(cq, cq)); }
+
+// Counters
+
+static inline int b_counter(ref domain, int wait, ref set, uint64_t context, ref *out) {
+	struct fi_cntr_attr attr = {.events = FI_CNTR_EVENTS_COMP, .wait_obj = wait, .wait_set = AS(wait, set)};
+	return fi_cntr_open(AS(domain, domain), &attr, OUT(cntr, out), (void *)context);
+}
+struct counts {
+	uint64_t successes, failures;
+};
+static inline struct counts b_counts(ref c) { return (struct counts){fi_cntr_read(AS(cntr, c)), fi_cntr_readerr(AS(cntr, c))}; }
+static inline int b_add(ref c, uint64_t successes, uint64_t failures) {
+	int err = fi_cntr_add(AS(cntr, c), successes);
+	return err || !failures ? err : fi_cntr_adderr(AS(cntr, c), failures);
+}
+static inline int b_set(ref c, uint64_t successes, uint64_t failures) {
+	int err = fi_cntr_set(AS(cntr, c), successes);
+	return err ? err : fi_cntr_seterr(AS(cntr, c), failures);
+}
+static inline int b_await_count(ref c, uint64_t threshold, int ms) { return fi_cntr_wait(AS(cntr, c), threshold, ms); }
+
+// Wait sets and poll sets
+
+static inline int b_waitset(ref fabric, int wait, ref *out) {
+	struct fi_wait_attr attr = {.wait_obj = wait};
+	return fi_wait_open(AS(fabric, fabric), &attr, OUT(wait, out));
+}
+static inline int b_wait(ref set, int ms) { return fi_wait(AS(wait, set), ms); }
+static inline int b_pollset(ref domain, ref *out) {
+	struct fi_poll_attr attr = {0};
+	return fi_poll_open(AS(domain, domain), &attr, OUT(poll, out));
+}
+static inline int b_poll_add(ref set, ref fid) { return fi_poll_add(AS(poll, set), FID(fid), 0); }
+static inline int b_poll_del(ref set, ref fid) { return fi_poll_del(AS(poll, set), FID(fid), 0); }
+static inline int b_poll(ref set, uint64_t *contexts, int count) { return fi_poll(AS(poll, set), (void **)contexts, count); }
+
+// Posts. In flags, FI_TAGGED, FI_RECV and FI_READ choose the call.
+
+static inline ssize_t b_inject(ref ep, ref buf, size_t len, fi_addr_t to, uint64_t tag, uint64_t data, uint64_t flags) {
+	void *p = (void *)buf;
+	if (flags & FI_REMOTE_CQ_DATA)
+		return flags & FI_TAGGED ? fi_tinjectdata(AS(ep, ep), p, len, data, to, tag) : fi_injectdata(AS(ep, ep), p, len, data, to);
+	return flags & FI_TAGGED ? fi_tinject(AS(ep, ep), p, len, to, tag) : fi_inject(AS(ep, ep), p, len, to);
+}
+
+static inline ssize_t b_message(ref ep, ref buf, size_t len, ref desc, fi_addr_t peer, uint64_t tag, uint64_t ignore,
+				uint64_t data, ref block, uint64_t flags) {
+	struct iovec iov = {(void *)buf, len};
+	uint64_t modifiers = flags & ~(FI_TAGGED | FI_RECV);
+	if (flags & FI_TAGGED) {
+		struct fi_msg_tagged m = {&iov, (void **)&desc, 1, peer, tag, ignore, (void *)block, data};
+		return flags & FI_RECV ? fi_trecvmsg(AS(ep, ep), &m, modifiers) : fi_tsendmsg(AS(ep, ep), &m, modifiers);
+	}
+	struct fi_msg m = {&iov, (void **)&desc, 1, peer, (void *)block, data};
+	return flags & FI_RECV ? fi_recvmsg(AS(ep, ep), &m, modifiers) : fi_sendmsg(AS(ep, ep), &m, modifiers);
+}
+
+static inline ssize_t b_rma(ref ep, ref buf, size_t len, ref desc, fi_addr_t peer, uint64_t address, uint64_t key,
+			    uint64_t data, ref block, uint64_t flags) {
+	struct iovec iov = {(void *)buf, len};
+	struct fi_rma_iov remote = {address, len, key};
+	struct fi_msg_rma m = {&iov, (void **)&desc, 1, peer, &remote, 1, (void *)block, data};
+	return flags & FI_READ ? fi_readmsg(AS(ep, ep), &m, flags & ~FI_READ) : fi_writemsg(AS(ep, ep), &m, flags);
+}
+
+static inline ssize_t b_atomic(ref ep, ref block, ref desc, fi_addr_t peer, uint64_t address, uint64_t key, int op,
+			       uint64_t flags) {
+	struct block *b = (struct block *)block;
+	void **d = (void **)&desc;
+	struct fi_ioc operand = {&b->operand, 1}, compare = {&b->compare, 1}, result = {&b->result, 1};
+	struct fi_rma_ioc remote = {address, 1, key};
+	struct fi_msg_atomic m = {&operand, d, 1, peer, &remote, 1, FI_UINT64, op, b, 0};
+	if (!(flags & FI_READ))
+		return fi_atomicmsg(AS(ep, ep), &m, flags);
+	if (op == FI_CSWAP)
+		return fi_compare_atomicmsg(AS(ep, ep), &m, &compare, d, 1, &result, d, 1, flags & ~FI_READ);
+	return fi_fetch_atomicmsg(AS(ep, ep), &m, &result, d, 1, flags & ~FI_READ);
+}
+
+static inline ssize_t b_cancel(ref ep, ref block) { return fi_cancel(FID(ep), (void *)block); }

@@ -1,0 +1,172 @@
+//go:build ofi && linux && cgo
+
+package ofi
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"fmt"
+	"iter"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+)
+
+// The bridge honours all of these.
+const (
+	modes   = C.FI_CONTEXT | C.FI_CONTEXT2
+	mrModes = C.FI_MR_LOCAL | C.FI_MR_VIRT_ADDR | C.FI_MR_ALLOCATED | C.FI_MR_PROV_KEY | C.FI_MR_ENDPOINT
+)
+
+const onRequest = fabric.CapDirectedRecv | fabric.CapRMAEvents
+
+// hinted lists the capabilities that fi_getinfo is asked for.
+var hinted = []struct {
+	cap  fabric.Caps
+	bits C.uint64_t
+}{
+	{fabric.CapMessages, C.FI_MSG}, {fabric.CapTagged, C.FI_TAGGED}, {fabric.CapRMA, C.FI_RMA},
+	{fabric.CapAtomics, C.FI_ATOMIC}, {fabric.CapSource, C.FI_SOURCE}, {fabric.CapRemoteData, 0},
+	{fabric.CapDirectedRecv, C.FI_DIRECTED_RECV}, {fabric.CapRMAEvents, C.FI_RMA | C.FI_RMA_EVENT},
+}
+
+// discover returns the fi_info to open, and which of the hinted capabilities it has. Each
+// capability may change how libfabric works, so only a caller who names none gets all there are.
+func discover(name string, config fabric.Config) (*C.struct_fi_info, fabric.Caps, error) {
+	if !slices.Contains(available(), strings.ToLower(strings.Split(name, ";")[0])) {
+		return nil, 0, fmt.Errorf("%w: name a provider that libfabric %s has here: ofi:%s",
+			fabric.ErrUnavailable, version(), strings.Join(available(), ", ofi:"))
+	}
+	caps := fabric.CapMessages
+	info := find(name, config, caps)
+	if info == nil {
+		return nil, 0, explain(name, config)
+	}
+	for _, h := range hinted[1:] {
+		if config.Caps&h.cap == 0 && (config.Caps != 0 || h.cap&onRequest != 0) {
+			continue
+		}
+		if better := find(name, config, caps|h.cap); better != nil {
+			C.fi_freeinfo(info)
+			info, caps = better, caps|h.cap
+		}
+	}
+	return info, caps, nil
+}
+
+// explain finds which demand libfabric could not meet.
+func explain(name string, config fabric.Config) error {
+	var relaxed fabric.Config
+	for _, step := range []struct {
+		demand func()
+		lack   string
+	}{
+		{func() {}, "reliable endpoints with ordered sends, in modes that the bridge honours"},
+		{func() { relaxed.Options = config.Options }, fmt.Sprintf("domain %q; fi_info lists them", config.Options[domainOption])},
+		{func() { relaxed.AcrossHosts = config.AcrossHosts }, "way to other hosts"},
+		{func() { relaxed.Progress = config.Progress }, fmt.Sprint(config.Progress, " data progress")},
+		{func() { relaxed.ControlProgress = config.ControlProgress }, fmt.Sprint(config.ControlProgress, " control progress")},
+	} {
+		step.demand()
+		info := find(name, relaxed, fabric.CapMessages)
+		if info == nil {
+			return fmt.Errorf("%w: in libfabric %s it has no %s", fabric.ErrUnsupported, version(), step.lack)
+		}
+		C.fi_freeinfo(info)
+	}
+	return fmt.Errorf("%w: in libfabric %s it lacks the threading level", fabric.ErrUnsupported, version())
+}
+
+// find returns a copy of the best fi_info that meets the demands, or nil.
+func find(name string, config fabric.Config, caps fabric.Caps) *C.struct_fi_info {
+	hints := C.fi_dupinfo(nil)
+	defer C.fi_freeinfo(hints)
+	for _, h := range hinted {
+		if caps&h.cap != 0 {
+			hints.caps |= h.bits
+		}
+	}
+	if config.AcrossHosts {
+		hints.caps |= C.FI_REMOTE_COMM
+	}
+	if caps&fabric.CapRemoteData != 0 {
+		hints.domain_attr.cq_data_size = 4
+	}
+	hints.mode, hints.domain_attr.mr_mode = modes, mrModes
+	hints.ep_attr._type, hints.fabric_attr.prov_name = C.FI_EP_RDM, C.CString(name)
+	hints.tx_attr.msg_order, hints.rx_attr.msg_order = C.FI_ORDER_SAS, C.FI_ORDER_SAS
+	hints.domain_attr.resource_mgmt, hints.domain_attr.av_type = C.FI_RM_ENABLED, C.FI_AV_TABLE
+	if hints.domain_attr.threading = C.FI_THREAD_SAFE; config.Threading == fabric.ThreadDomain {
+		hints.domain_attr.threading = C.FI_THREAD_DOMAIN
+	}
+	progress := map[fabric.Progress]C.int{fabric.Manual: C.FI_PROGRESS_MANUAL, fabric.Auto: C.FI_PROGRESS_AUTO}
+	C.b_ask_progress(hints, progress[config.Progress], progress[config.ControlProgress])
+
+	wanted := config.Options[domainOption]
+	var best *C.struct_fi_info
+	for info := range offers(hints) {
+		if wanted != "" && C.GoString(info.domain_attr.name) != wanted {
+			continue
+		}
+		// libfabric lists its favourite first, but knows nothing of where the peers are.
+		fits := wanted != "" || onLoopback(info) != config.AcrossHosts
+		if best == nil || fits {
+			C.fi_freeinfo(best)
+			best = C.fi_dupinfo(info)
+		}
+		if fits {
+			break
+		}
+	}
+	return best
+}
+
+func offers(hints *C.struct_fi_info) iter.Seq[*C.struct_fi_info] {
+	return func(yield func(*C.struct_fi_info) bool) {
+		var list *C.struct_fi_info
+		if C.b_getinfo(hints, &list) != 0 {
+			return
+		}
+		defer C.fi_freeinfo(list)
+		for info := list; info != nil && yield(info); info = info.next {
+		}
+	}
+}
+
+func onLoopback(info *C.struct_fi_info) bool {
+	switch {
+	case info.src_addr == nil:
+		return false
+	case info.addr_format == C.FI_SOCKADDR_IN:
+		return netip.AddrFrom4((*unix.RawSockaddrInet4)(info.src_addr).Addr).IsLoopback()
+	case info.addr_format == C.FI_SOCKADDR_IN6:
+		return netip.AddrFrom16((*unix.RawSockaddrInet6)(info.src_addr).Addr).IsLoopback()
+	}
+	return false
+}
+
+// available names the core providers that find something on this host.
+var available = sync.OnceValue(func() (names []string) {
+	for info := range offers(nil) {
+		core, _, _ := strings.Cut(strings.ToLower(C.GoString(info.fabric_attr.prov_name)), ";")
+		names = append(names, core)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+})
+
+// text is libfabric's own spelling of a value.
+func text[T C.uint64_t | C.uint32_t | C.int](value T, kind C.enum_fi_type) string {
+	var buf [512]C.char
+	return C.GoString(C.fi_tostr_r(&buf[0], C.size_t(len(buf)), unsafe.Pointer(&value), kind))
+}
+
+// version is that of the library that was loaded, not of the headers.
+func version() string { return text(C.int(0), C.FI_TYPE_VERSION) }

@@ -1,0 +1,180 @@
+//go:build ofi && linux && cgo
+
+package ofi
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"fibench/fabric"
+)
+
+type endpoint struct {
+	object
+	av                  *addressVector
+	tx, rx              *queue
+	address             []byte
+	selective, directed bool
+	receives            uint64 // posted so far
+	// kept holds the buffers of operations that will never say when they are done.
+	kept map[*byte]struct{}
+}
+
+// A binding is one fi_ep_bind.
+type binding struct {
+	to    *object
+	flags C.uint64_t
+}
+
+func (d *domain) OpenEndpoint(config fabric.EndpointConfig) (fabric.Endpoint, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case config.Datagram || config.EQ != nil:
+		return nil, notBridged("datagram endpoints or event queues")
+	case d.mrMode&C.FI_MR_ENDPOINT != 0 && len(d.endpoints) > 0:
+		return nil, notBridged("second endpoint on a domain whose regions belong to one")
+	}
+	e := &endpoint{selective: config.Selective, directed: d.info.Caps&fabric.CapDirectedRecv != 0, kept: map[*byte]struct{}{}}
+	bindings, err := e.bindings(d, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.open(d, "endpoint", func(out *C.ref) C.int { return C.b_endpoint(d.fid, d.granted, out) }); err != nil {
+		return nil, err
+	}
+	d.endpoints = append(d.endpoints, e)
+	if err := e.enable(bindings); err != nil {
+		return nil, errors.Join(err, e.destroy())
+	}
+	return e, nil
+}
+
+func (e *endpoint) bindings(d *domain, config fabric.EndpointConfig) ([]binding, error) {
+	if e.av, _ = config.AddressVector.(*addressVector); e.av == nil || !e.av.openOn(d) {
+		return nil, foreignError("address vector")
+	}
+	e.tx, _ = config.SendCQ.(*queue)
+	e.rx, _ = config.RecvCQ.(*queue)
+	if e.tx == nil || e.rx == nil || !e.tx.openOn(d) || !e.rx.openOn(d) {
+		return nil, foreignError("send and receive queues")
+	}
+	var selective C.uint64_t
+	if e.selective {
+		selective = C.FI_SELECTIVE_COMPLETION
+	}
+	bindings := []binding{{&e.av.object, 0}, {&e.tx.object, C.FI_TRANSMIT | selective}, {&e.rx.object, C.FI_RECV | selective}}
+	c := config.Counters
+	if c.RemoteRead != nil || c.RemoteWrite != nil {
+		if err := d.needs(fabric.CapRMAEvents); err != nil {
+			return nil, err
+		}
+	}
+	for flag, given := range map[C.uint64_t]fabric.Counter{
+		C.FI_SEND: c.Send, C.FI_RECV: c.Recv, C.FI_READ: c.Read, C.FI_WRITE: c.Write,
+		C.FI_REMOTE_READ: c.RemoteRead, C.FI_REMOTE_WRITE: c.RemoteWrite,
+	} {
+		if given == nil {
+			continue
+		}
+		c, _ := given.(*counter)
+		if c == nil || !c.openOn(d) {
+			return nil, foreignError("counter")
+		}
+		bindings = append(bindings, binding{&c.object, flag})
+	}
+	return bindings, nil
+}
+
+func (e *endpoint) enable(bindings []binding) error {
+	for _, b := range bindings {
+		if err := result("binding the "+b.to.name, C.b_bind(e.fid, b.to.fid, b.flags)); err != nil {
+			return err
+		}
+		e.use(b.to)
+	}
+	if err := result("fi_enable", C.b_enable(e.fid)); err != nil {
+		return err
+	}
+	buf, size := make([]byte, maxName), C.size_t(maxName)
+	if err := result("fi_getname", C.b_getname(e.fid, unsafe.Pointer(&buf[0]), &size)); err != nil {
+		return err
+	}
+	e.address = buf[:size]
+	for r := range e.domain.regions {
+		if e.domain.mrMode&C.FI_MR_ENDPOINT != 0 && r.endpoint == nil {
+			if err := r.attach(e); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *endpoint) Name() []byte { return makeName(slices.Clone(e.address)) }
+
+// Protocol names the provider's wire protocol. libfabric does not say how one operation travelled.
+func (e *endpoint) Protocol(fabric.Flags, int, fabric.Addr) fabric.Protocol {
+	return fabric.Protocol{Name: e.domain.protocol}
+}
+
+func (e *endpoint) Join(uint32, fabric.JoinMode, uint64) (fabric.Group, error) {
+	return nil, notBridged("multicast")
+}
+
+func (e *endpoint) Cancel(context uint64) error {
+	return e.call("fi_cancel", func() C.int {
+		// The oldest may have matched already, and a cancel does not say; then it has no effect.
+		oldest := -1
+		for slot, o := range e.rx.ops.ops {
+			if o.endpoint == e && o.age != 0 && o.context == context && (oldest < 0 || o.age < e.rx.ops.ops[oldest].age) {
+				oldest = slot
+			}
+		}
+		if oldest < 0 {
+			return 0
+		}
+		e.rx.ops.ops[oldest].age = 0
+		if code := C.b_cancel(e.fid, e.rx.ops.ref(oldest)); code != -C.FI_ENOENT {
+			return C.int(code)
+		}
+		return 0
+	})
+}
+
+func (e *endpoint) Close() error {
+	e.domain.mu.Lock()
+	defer e.domain.mu.Unlock()
+	return e.destroy()
+}
+
+func (e *endpoint) destroy() error {
+	if err := e.closable(); err != nil {
+		return err
+	}
+	d := e.domain
+	// Regions that are bound to the endpoint must close first, whatever is pending on them.
+	for r := range d.regions {
+		if r.endpoint == e {
+			pending := r.users
+			r.users = 0
+			err := r.close()
+			if r.users = pending; err != nil {
+				return fmt.Errorf("closing the endpoint: %w", err)
+			}
+		}
+	}
+	if err := e.close(); err != nil {
+		return err
+	}
+	e.tx.ops.abandon(e)
+	e.rx.ops.abandon(e)
+	e.kept = nil
+	d.endpoints = slices.DeleteFunc(d.endpoints, func(other *endpoint) bool { return other == e })
+	return nil
+}

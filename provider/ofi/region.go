@@ -1,0 +1,210 @@
+//go:build ofi && linux && cgo
+
+package ofi
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"fibench/fabric"
+	"fibench/internal/memory"
+)
+
+type region struct {
+	object
+	buf  []byte
+	desc C.ref
+	key  fabric.Key // Handle[0] is the address of offset 0
+	// temporary is set if the region was made for one operation.
+	temporary bool
+	// endpoint is what the region is bound to, under FI_MR_ENDPOINT.
+	endpoint *endpoint
+}
+
+var accessBits = [...]struct {
+	access fabric.Access
+	bit    C.uint64_t
+}{
+	{fabric.LocalSend, C.FI_SEND}, {fabric.LocalRecv, C.FI_RECV}, {fabric.LocalRead, C.FI_READ},
+	{fabric.LocalWrite, C.FI_WRITE}, {fabric.RemoteRead, C.FI_REMOTE_READ}, {fabric.RemoteWrite, C.FI_REMOTE_WRITE},
+}
+
+func address(buf []byte) C.ref { return C.ref(memory.Address(buf)) }
+
+func (d *domain) Register(buf []byte, config fabric.RegionConfig) (fabric.Region, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case len(buf) == 0:
+		return nil, fmt.Errorf("%w: a region cannot be empty", fabric.ErrInvalid)
+	case config.KeyID != 0 && d.mrMode&C.FI_MR_PROV_KEY != 0:
+		return nil, fmt.Errorf("%w: %s picks its own keys", fabric.ErrUnsupported, d.info.Provider)
+	}
+	r, err := d.register(buf, config)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (d *domain) register(buf []byte, config fabric.RegionConfig) (*region, error) {
+	var access C.uint64_t
+	for _, a := range accessBits {
+		if config.Access&a.access != 0 {
+			access |= a.bit
+		}
+	}
+	if config.KeyID == 0 {
+		d.nextKey++
+		config.KeyID = d.nextKey
+	}
+	r := &region{buf: buf}
+	err := r.open(d, "region", func(out *C.ref) C.int {
+		return C.b_register(d.fid, address(buf), C.size_t(len(buf)), access, C.uint64_t(config.KeyID), out)
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.regions[r] = struct{}{}
+	switch {
+	case d.mrMode&C.FI_MR_ENDPOINT == 0:
+		r.ready()
+	case len(d.endpoints) > 0:
+		if err := r.attach(d.endpoints[0]); err != nil {
+			return nil, errors.Join(err, r.destroy())
+		}
+	}
+	return r, nil
+}
+
+// attach binds a region to the domain's endpoint. Under FI_MR_ENDPOINT it has no key before.
+func (r *region) attach(e *endpoint) error {
+	if err := result("fi_mr_bind", C.b_attach(r.fid, e.fid)); err != nil {
+		return err
+	}
+	r.endpoint = e
+	r.ready()
+	return nil
+}
+
+func (r *region) ready() {
+	r.desc, r.key.ID = C.b_desc(r.fid), uint64(C.b_key(r.fid))
+	if r.domain.mrMode&C.FI_MR_VIRT_ADDR != 0 {
+		r.key.Handle[0] = uint64(address(r.buf))
+	}
+}
+
+func (r *region) Key() fabric.Key { return r.key }
+
+func (r *region) Close() error {
+	r.domain.mu.Lock()
+	defer r.domain.mu.Unlock()
+	return r.destroy()
+}
+
+func (r *region) destroy() error {
+	if _, listed := r.domain.regions[r]; !listed {
+		return closedError(r.name)
+	}
+	if r.fid != 0 { // or else it went with its endpoint
+		if err := r.close(); err != nil {
+			return err
+		}
+	}
+	delete(r.domain.regions, r)
+	return nil
+}
+
+// regionFor returns the region, if any, that an operation is to use, and holds it until release.
+func (d *domain) regionFor(buf []byte, given fabric.Region, buffered bool) (r *region, err error) {
+	switch {
+	case given != nil:
+		if r, _ = given.(*region); r == nil || !r.openOn(d) {
+			return nil, foreignError("region")
+		}
+		if len(buf) > 0 && !memory.Contains(r.buf, buf) {
+			return nil, fmt.Errorf("%w: the buffer lies outside its region", fabric.ErrInvalid)
+		}
+	case d.mrMode&C.FI_MR_LOCAL == 0 || len(buf) == 0 || buffered:
+		return nil, nil
+	default:
+		if r, err = d.register(buf, fabric.RegionConfig{Access: fabric.Local}); err != nil {
+			return nil, err
+		}
+		r.temporary = true
+	}
+	r.users++
+	return r, nil
+}
+
+// release ends an operation's hold on a region, which may be nil.
+func (r *region) release() {
+	if r == nil {
+		return
+	}
+	if r.users--; r.temporary {
+		_ = r.destroy() // the operation has its own result
+	}
+}
+
+func (r *region) descriptor() C.ref {
+	if r == nil {
+		return 0
+	}
+	return r.desc
+}
+
+func (d *domain) RegisterAsync([]byte, fabric.RegionConfig, fabric.EQ, uint64) error {
+	return notBridged("event queues")
+}
+
+// Invalidate has nothing to do: the bridge caches no registrations.
+func (d *domain) Invalidate([]byte) {}
+
+func (d *domain) Alloc(size int) ([]byte, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case d.fid == 0:
+		return nil, closedError(d.name)
+	case size <= 0:
+		return nil, fmt.Errorf("%w: cannot allocate %d bytes", fabric.ErrInvalid, size)
+	}
+	buf, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, fmt.Errorf("%w: allocating %d bytes: %w", fabric.ErrLimit, size, err)
+	}
+	d.allocations[&buf[0]] = buf
+	return buf, nil
+}
+
+func (d *domain) Free(buf []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	whole := d.allocations[unsafe.SliceData(buf)]
+	if whole == nil || len(whole) != len(buf) {
+		return fmt.Errorf("%w: Free takes a slice exactly as this domain's Alloc returned it, once", fabric.ErrInvalid)
+	}
+	for r := range d.regions {
+		if memory.Overlaps(r.buf, buf) {
+			return fmt.Errorf("%w: a region or a transfer has the memory registered", fabric.ErrBusy)
+		}
+	}
+	delete(d.allocations, &buf[0])
+	return os.NewSyscallError("munmap", unix.Munmap(whole))
+}
+
+func (d *domain) freeAll() (err error) {
+	for _, buf := range d.allocations {
+		err = errors.Join(err, unix.Munmap(buf))
+	}
+	clear(d.allocations)
+	return err
+}
