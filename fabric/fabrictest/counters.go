@@ -125,6 +125,7 @@ func waitForCount(r *rig) {
 	}))
 	equal(r, "the count when Wait returned", counted, 3)
 	r.ok(ofB.Recv.Wait(2, 0))
+	r.successes(a.tx, len(sizes))
 }
 
 func failureEndsAWait(r *rig) {

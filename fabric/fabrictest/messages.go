@@ -30,6 +30,7 @@ var messageChecks = []check{
 	{"inject/buffered", messages, bufferedKeepsItsEntry},
 	{"inject/limit", messages, injectLimit},
 	{"level/reuse", messages, completionFreesTheBuffer},
+	{"level/empty", messages, emptyAtEveryLevel},
 	{"level/delivered", messages, deliveredNeedsNoSender},
 	{"progress/idle-receiver", messages, func(r *rig) { oneSideIdle(r, false) }},
 	{"progress/idle-sender", messages, func(r *rig) { oneSideIdle(r, true) }},
@@ -235,7 +236,7 @@ func injectLimit(r *rig) {
 func completionFreesTheBuffer(r *rig) {
 	a, b := r.pair()
 	for _, level := range []fabric.Flags{0, fabric.TransmitComplete, fabric.DeliveryComplete} {
-		for _, size := range a.sizes() {
+		for _, size := range a.sizes()[1:] {
 			buf, got := pattern(size, 7), guard(size)
 			b.recv(fabric.Message{Buf: got.buf, Context: 2})
 			a.send(b, fabric.Message{Buf: buf, Flags: level, Context: 1})
@@ -244,6 +245,16 @@ func completionFreesTheBuffer(r *rig) {
 			r.success(b.rx, 2)
 			r.holds(got, pattern(size, 7))
 		}
+	}
+}
+
+func emptyAtEveryLevel(r *rig) {
+	a, b := r.pair()
+	for _, level := range []fabric.Flags{fabric.TransmitComplete, fabric.DeliveryComplete} {
+		b.recv(fabric.Message{Context: 2})
+		a.send(b, fabric.Message{Flags: level, Context: 1})
+		r.success(a.tx, 1)
+		r.success(b.rx, 2)
 	}
 }
 

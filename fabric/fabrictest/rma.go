@@ -14,6 +14,7 @@ const rma = fabric.CapMessages | fabric.CapRMA
 var rmaChecks = []check{
 	{"rma/private", rma, func(r *rig) { writeAndRead(r, false) }},
 	{"rma/allocated", rma, func(r *rig) { writeAndRead(r, true) }},
+	{"rma/empty", rma, emptyAccess},
 	{"rma/many", rma, manyWritesAtOnce},
 	{"rma/self", rma, rmaToSelf},
 	{"rma/buffered", rma, bufferedWrite},
@@ -77,12 +78,12 @@ func writeAndRead(r *rig, allocated bool) {
 	}
 	const start = 24
 	key := b.register(memory[start:], fabric.Remote).Key()
-	for i, size := range a.sizes() {
+	for i, size := range a.sizes()[1:] {
 		offset := []int{0, 3, 64, span - start - size}[i%4]
 		want, got := pattern(size, 10), guard(size)
 		source := fabric.RMA{Buf: want, Key: key, Offset: uint64(offset)}
 		landing := fabric.RMA{Buf: got.buf, Key: key, Offset: uint64(offset)}
-		if i%3 == 0 && size > 0 {
+		if i%3 == 0 {
 			source.Region, landing.Region = a.register(want, fabric.Local), a.register(got.whole, fabric.Local)
 		}
 		clear(memory)
@@ -99,6 +100,16 @@ func writeAndRead(r *rig, allocated bool) {
 		}
 	}
 	r.empty(a.tx, b.tx, b.rx)
+}
+
+func emptyAccess(r *rig) {
+	a, b := r.pair()
+	memory := guard(8)
+	key := b.register(memory.buf, fabric.Remote).Key()
+	a.write(b, fabric.RMA{Key: key})
+	a.read(b, fabric.RMA{Key: key})
+	a.tell(b)
+	r.holds(memory, nil)
 }
 
 func manyWritesAtOnce(r *rig) {

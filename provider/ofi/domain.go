@@ -109,11 +109,10 @@ func (d *domain) probe() (caps fabric.Caps) {
 	var fid, member C.ref
 	try := func(c fabric.Caps, code C.int, also func() bool) {
 		if code == 0 {
-			opened := fid
 			if also() {
 				caps |= c
 			}
-			C.b_close(opened)
+			C.b_close(fid)
 		}
 	}
 	yes := func() bool { return true }
@@ -122,11 +121,15 @@ func (d *domain) probe() (caps fabric.Caps) {
 		var kind C.int
 		return C.b_get(fid, C.FI_GETWAITOBJ, &kind) == 0 && kind != C.FI_WAIT_YIELD
 	}
+	hasFD := func() bool {
+		var fd C.int
+		return C.b_get(fid, C.FI_GETWAIT, &fd) == 0
+	}
 	takesMember := func() bool {
 		return C.b_cq(d.fid, 1, C.FI_WAIT_SET, fid, 0, &member) == 0 && C.b_close(member) == 0
 	}
 	try(fabric.CapCounters, C.b_counter(d.fid, C.FI_WAIT_NONE, 0, 0, &fid), yes)
-	try(fabric.CapWait|fabric.CapWaitFD, C.b_cq(d.fid, 1, C.FI_WAIT_FD, 0, 0, &fid), yes)
+	try(fabric.CapWait|fabric.CapWaitFD, C.b_cq(d.fid, 1, C.FI_WAIT_FD, 0, 0, &fid), hasFD)
 	try(fabric.CapWait, C.b_cq(d.fid, 1, C.FI_WAIT_UNSPEC, 0, 0, &fid), sleeps)
 	try(fabric.CapPollSets, C.b_pollset(d.fid, &fid), yes)
 	if d.setKind = C.FI_WAIT_UNSPEC; caps&fabric.CapWaitFD != 0 {

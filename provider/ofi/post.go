@@ -171,7 +171,7 @@ func (e *endpoint) access(r *fabric.RMA, flags fabric.Flags, bits C.uint64_t) er
 		return err
 	}
 	return p.end("posting RMA", C.b_rma(e.fid, address(r.Buf), C.size_t(len(r.Buf)), p.desc, C.fi_addr_t(r.Peer),
-		C.uint64_t(r.Key.Handle[0]+r.Offset), C.uint64_t(r.Key.ID), C.uint64_t(r.Data), p.block, p.flags|bits))
+		C.uint64_t(r.Key.Handle[keyBase]+r.Offset), C.uint64_t(r.Key.ID), C.uint64_t(r.Data), p.block, p.flags|bits))
 }
 
 var atomicOps = [...]C.int{fabric.Add: C.FI_SUM, fabric.FetchAdd: C.FI_SUM, fabric.Swap: C.FI_ATOMIC_WRITE, fabric.CompareSwap: C.FI_CSWAP}
@@ -187,6 +187,8 @@ func (e *endpoint) Atomic(a *fabric.Atomic) (err error) {
 	switch {
 	case a.Op > fabric.CompareSwap || a.Op != fabric.Add && a.Result == nil:
 		return fmt.Errorf("%w: an atomic needs a known Op, and a Result if it fetches", fabric.ErrInvalid)
+	case (a.Key.Handle[keyAlignment]+a.Offset)%8 != 0:
+		return fmt.Errorf("%w: the word of an atomic must lie at a multiple of 8", fabric.ErrInvalid)
 	case e.selective && flags&fabric.Report == 0:
 		return notBridged("atomics without a completion")
 	case d.mrMode&C.FI_MR_LOCAL != 0 && ops.words == nil:
@@ -206,5 +208,5 @@ func (e *endpoint) Atomic(a *fabric.Atomic) (err error) {
 		p.flags, ops.ops[p.slot].result = p.flags|C.FI_READ, a.Result
 	}
 	return p.end("posting an atomic", C.b_atomic(e.fid, p.block, ops.words.descriptor(), C.fi_addr_t(a.Peer),
-		C.uint64_t(a.Key.Handle[0]+a.Offset), C.uint64_t(a.Key.ID), atomicOps[a.Op], p.flags))
+		C.uint64_t(a.Key.Handle[keyBase]+a.Offset), C.uint64_t(a.Key.ID), atomicOps[a.Op], p.flags))
 }

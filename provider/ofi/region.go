@@ -21,12 +21,18 @@ type region struct {
 	object
 	buf  []byte
 	desc C.ref
-	key  fabric.Key // Handle[0] is the address of offset 0
+	key  fabric.Key
 	// temporary is set if the region was made for one operation.
 	temporary bool
 	// endpoint is what the region is bound to, under FI_MR_ENDPOINT.
 	endpoint *endpoint
 }
+
+// The words of a key's handle.
+const (
+	keyBase      = iota // what libfabric calls offset 0
+	keyAlignment        // the owner's address modulo 8
+)
 
 var accessBits = [...]struct {
 	access fabric.Access
@@ -96,8 +102,9 @@ func (r *region) attach(e *endpoint) error {
 
 func (r *region) ready() {
 	r.desc, r.key.ID = C.b_desc(r.fid), uint64(C.b_key(r.fid))
+	r.key.Handle[keyAlignment] = uint64(address(r.buf) % 8)
 	if r.domain.mrMode&C.FI_MR_VIRT_ADDR != 0 {
-		r.key.Handle[0] = uint64(address(r.buf))
+		r.key.Handle[keyBase] = uint64(address(r.buf))
 	}
 }
 

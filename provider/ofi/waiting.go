@@ -49,7 +49,13 @@ func (w *waitable) openWaitable(d *domain, name string, config fabric.QueueConfi
 		return err
 	}
 	w.kind = config.Wait
-	return w.open(d, name, func(out *C.ref) C.int { return call(kind.object, 0, out) })
+	return w.open(d, name, func(out *C.ref) C.int {
+		code := call(kind.object, 0, out)
+		if code == -C.FI_EINVAL && w.kind == fabric.WaitYield { // how some providers say that they lack it
+			return -C.FI_ENOSYS
+		}
+		return code
+	})
 }
 
 // block makes a blocking call, again after a signal or an early return, until the call ends with
