@@ -237,8 +237,13 @@ func (p *Pair) First() bool { return p.peer%2 == 1 }
 // and nothing arrives at the peer, which calls [Pair.Serve].
 func (p *Pair) Fetches() bool { return p.op.kind&(fabric.OpRead|fabric.OpAtomic) != 0 }
 
-// Err returns the first error.
-func (p *Pair) Err() error { return p.err }
+// Err returns the first error, which may be that the case has ended on another rank.
+func (p *Pair) Err() error {
+	if p.err == nil {
+		p.err = p.rank.Err()
+	}
+	return p.err
+}
 
 func (p *Pair) fail(doing string, err error) {
 	switch {

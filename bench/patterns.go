@@ -8,7 +8,7 @@ func (p *Pair) PingPong(trips int, timer *Timer) error {
 	switch {
 	case p.First() && p.Fetches():
 		timer.Start()
-		for ; trips > 0 && p.err == nil; trips-- {
+		for ; trips > 0 && p.Err() == nil; trips-- {
 			p.Post()
 			p.Await(0)
 			timer.Lap()
@@ -38,7 +38,7 @@ func (p *Pair) Legs() float64 {
 func (p *Pair) ping(trips int, timer *Timer) {
 	p.Post()
 	timer.Start()
-	for p.Await(1); trips > 0 && p.err == nil; trips-- {
+	for p.Await(1); trips > 0 && p.Err() == nil; trips-- {
 		p.Post()
 		timer.Lap()
 		p.Expect()
@@ -67,7 +67,7 @@ func (p *Pair) Stream(windows int, bothWays bool, timer *Timer) error {
 	}
 	sends, receives := p.First() || bothWays, !p.Fetches() && (!p.First() || bothWays)
 	timer.Start()
-	for ; windows > 0 && p.err == nil; windows-- {
+	for ; windows > 0 && p.Err() == nil; windows-- {
 		for i := 0; sends && i < p.window; i++ {
 			p.Post()
 		}

@@ -42,6 +42,7 @@ var acts = map[string]func(*bench.Rank) error{
 	"count":      countIterations,
 	"allocate":   countAllocations,
 	"mute":       mute,
+	"endless":    endless,
 }
 
 func onSecond(act func(*bench.Rank) error) func(*bench.Rank) error {
@@ -62,7 +63,7 @@ func (act) Describe() bench.Description {
 		Name: "act",
 		Params: []bench.Param{
 			bench.Choice("do", "", "pid", slices.Collect(maps.Keys(acts))...), bench.Count("copy", "", "", 0, 100),
-			bench.Op(), bench.Sizes("8"), bench.Wait(),
+			bench.Op(), bench.Sizes("8"), bench.Wait(), bench.Ranks("2", 2),
 		},
 		Metrics: []bench.Metric{{Name: "value", Kind: results.Plain}, bench.Latency("time")},
 	}
@@ -193,6 +194,22 @@ func TestEveryWayOfWaitingHasADeadline(t *testing.T) {
 			}
 		})
 	}
+}
+
+// endless keeps one pair busy for ever, and fails on the other.
+func endless(r *bench.Rank) error {
+	pair, err := bench.Connect(r, bench.PairConfig{})
+	if err != nil {
+		return err
+	}
+	if r.Index() >= 2 {
+		return errors.New("it broke")
+	}
+	return pair.PingPong(math.MaxInt, r.Timer("time", 2))
+}
+
+func TestABusyPairNoticesAFailureElsewhere(t *testing.T) {
+	expect(t, rowsOf(t, "act", "do=endless;ranks=4;wait=block"), results.Failed, "it broke")
 }
 
 const allocationTrips = 200

@@ -49,7 +49,7 @@ func TestOnlyAutomaticProgressDeliversToAnAbsentTarget(t *testing.T) {
 
 func TestEveryStrategyFindsTheRightQueue(t *testing.T) {
 	expect(t, rowsOf(t, "wait", "iters=20;warmup=0;repeat=1;queues=17;gap=10us;provider=shm,tcp"), results.OK, "")
-	expect(t, rowsOf(t, "wait", "iters=20;warmup=0;repeat=1;queues=3;gap=10us;progress=auto"), results.OK, "")
+	expect(t, rowsOf(t, "wait", "iters=20;warmup=0;repeat=1;queues=3;gap=10us;progress=auto;timing=round-trip"), results.OK, "")
 }
 
 func TestSleepersSleepAndSpinnersDoNot(t *testing.T) {

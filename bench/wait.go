@@ -101,10 +101,8 @@ func (p *Pair) linger() {
 // look ends the wait if the case is over or the peer has been silent for too long.
 func (p *Pair) look() {
 	now := time.Now()
-	switch err := p.rank.Err(); {
-	case p.err != nil:
-	case err != nil:
-		p.err = err
+	switch {
+	case p.Err() != nil:
 	case !p.quiet:
 		p.quiet, p.quietSince = true, now
 	case now.Sub(p.quietSince) > p.rank.Timeout() && !p.patient:

@@ -46,6 +46,7 @@ Latency runs from that send until rank 0 has read the completion. The strategies
 			bench.Choice("strategy", "`list` of ways to wait", "scan,pollset,waitset,waitset+pollset,fd,adaptive",
 				"scan", "pollset", "waitset", "waitset+pollset", "fd", "adaptive"),
 			bench.Count("queues", "`list` of numbers of queues: 16, or the powers of two in 1:1024", "1,4,16,64,256,1024", 1, maxQueues),
+			bench.Choice("timing", "`list` of ways to time an event (default: one-way if the ranks share a clock)", "", "one-way", "round-trip"),
 			gap, spin, bench.Progress("manual"),
 		},
 		Metrics: []bench.Metric{
@@ -71,7 +72,7 @@ func (benchmark) Run(r *bench.Rank) error {
 	if r.Index() == 0 {
 		return watch(r, s)
 	}
-	return send(r, s, r.OneMachine() && !slices.Contains(clocks, false))
+	return send(r, s, r.OneMachine() && !slices.Contains(clocks, false) && r.Get("timing") != "round-trip")
 }
 
 // Each queue gets one event before anything is timed. Then baselineTrips to the first time the
@@ -149,6 +150,9 @@ func send(r *bench.Rank, s *station, oneClock bool) error {
 				oneWay = max(0, trip-wayBack)
 			}
 			timer.Add(oneWay.Duration())
+			if err := r.Err(); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
