@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+func TestComplete(t *testing.T) {
+	commands := []Command{{Name: "list"}, {Name: "lat", Setup: func(flags *pflag.FlagSet) Action {
+		flags.StringP("provider", "p", "", "list of providers: shm, tcp, ofi:NAME (default: the best)")
+		flags.String("out", "", "the directory")
+		flags.Bool("print", false, "one of: this, that")
+		Format(flags)
+		return nil
+	}}}
+	for line, want := range map[string]string{
+		"l": "list lat", "help la": "lat", "nothing -": "",
+		"lat --pr": "--print --provider", "lat -p ": "shm tcp", "lat --provider shm,t": "shm,tcp",
+		"lat --format=c": "--format=csv", "lat --out ": "", "lat --print t": "", "lat fi": "",
+	} {
+		if got := strings.Join(Complete(commands, strings.Split(line, " ")), " "); got != want {
+			t.Errorf("%q offers %q, want %q", line, got, want)
+		}
+	}
+}
