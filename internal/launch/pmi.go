@@ -52,7 +52,7 @@ func (m *meeting) throughPMI(ctx context.Context) (group, error) {
 		g, err = m.onBoard(ctx, client)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return g, fmt.Errorf("the other ranks did not all start within %v (see --timeout); every task must run fibench: %w", m.patience, err)
+		return g, fmt.Errorf("the other ranks did not all start within %v (see --timeout); every task must run fibench", m.patience)
 	}
 	// Hydra kills every rank as soon as one exits without this, before rank 0 can save or explain.
 	_ = conn.SetDeadline(time.Now().Add(parting))

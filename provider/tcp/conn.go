@@ -150,6 +150,7 @@ func (c *conn) failWriting(errno unix.Errno) {
 }
 
 func (t *sockets) block(c *conn) {
+	t.reveal()
 	c.blocked = true
 	t.blocked++
 	t.want(c.fd, unix.EPOLLIN|unix.EPOLLOUT)

@@ -135,3 +135,16 @@ func TestManyPeersAreAllHeard(t *testing.T) {
 		}
 	}
 }
+
+func TestRareProgressStillReads(t *testing.T) {
+	a, b := newEnd(t, testConfig), newEnd(t, testConfig)
+	a.deliver(b, 0)
+	a.offer(b, transport.Header{}, nil)
+	until(t, "the frame", func() bool {
+		b.nextPoll = 0 // as if pollInterval had passed
+		return len(b.frames) == 2
+	}, b)
+	if len(b.hidden) != 1 {
+		t.Error("a connection that is only polled is still in the set")
+	}
+}

@@ -199,7 +199,7 @@ func (t *sockets) explain(d *dial) error {
 			fates = append(fates, fmt.Sprintf("%v: %v", r.to, r.err))
 		}
 	}
-	if !t.network.loopback() {
+	if t.acrossHosts {
 		fates = append(fates, "if the peer is running, check the firewall, or set "+optionInterface+" to a network that both hosts are on")
 	}
 	return fmt.Errorf("cannot connect to %s", strings.Join(fates, "; "))

@@ -38,6 +38,10 @@ type events struct {
 	// reused within one batch of events, so each function must bear a false alarm.
 	watched []func(events uint32)
 	sources []source
+	// hidden are the sources that are out of the set. There are none once the set has been armed,
+	// as from then on a thread may be asleep on it at any time.
+	hidden []*conn
+	armed  bool
 
 	// blocked counts the connections that wait for room to write.
 	blocked int
@@ -55,13 +59,15 @@ var epoch = time.Now()
 
 func (t *sockets) Progress() bool {
 	if len(t.sources) > maxDirect || t.blocked > 0 {
-		return t.poll()
-	}
-	if now := time.Since(epoch); now >= t.nextPoll || len(t.sources) == 0 {
-		t.nextPoll = now + pollInterval
+		t.reveal()
 		return t.poll()
 	}
 	found := false
+	if now := time.Since(epoch); now >= t.nextPoll || len(t.sources) == 0 {
+		t.nextPoll = now + pollInterval
+		t.hide()
+		found = t.poll()
+	}
 	for i := 0; i < len(t.sources); i++ { // a read may remove its source
 		found = t.sources[i].read(t) || found
 	}
@@ -82,8 +88,35 @@ func (t *sockets) FD() int { return int(t.set) }
 
 // Arm has nothing to clear: the set is level-triggered, and readable just while there is work.
 func (t *sockets) Arm() bool {
-	t.nextPoll = 0
+	t.nextPoll, t.armed = 0, true
+	t.reveal()
 	return true
+}
+
+// hide takes the connections out of the set while they are read directly, which spares the kernel
+// a wake-up call for each packet: 2 to 3% of a short message's latency on loopback.
+func (t *sockets) hide() {
+	if t.armed {
+		return
+	}
+	for _, s := range t.sources {
+		if c, ok := s.(*conn); ok && !slices.Contains(t.hidden, c) && t.set.Remove(c.fd) == nil {
+			t.hidden = append(t.hidden, c)
+		}
+	}
+}
+
+func (t *sockets) reveal() {
+	for _, c := range t.hidden {
+		if err := t.set.Add(c.fd); err != nil {
+			t.later(func() {
+				if slices.Contains(t.sources, source(c)) {
+					t.lose(c, err)
+				}
+			})
+		}
+	}
+	t.hidden = t.hidden[:0]
 }
 
 func (e *events) watch(fd int, handle func(events uint32)) error {

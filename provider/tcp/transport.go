@@ -28,6 +28,8 @@ type sockets struct {
 	bound   netip.Addr
 	self    address
 	timeout time.Duration
+	// acrossHosts is set if peers may be on other hosts, whatever the network reaches.
+	acrossHosts bool
 
 	peers []*peer
 	byID  map[domainID]*peer
@@ -56,7 +58,8 @@ type peer struct {
 }
 
 func open(config fabric.Config, handler transport.Handler) (*sockets, error) {
-	t := &sockets{handler: handler, byID: map[domainID]*peer{}}
+	t := &sockets{handler: handler, byID: map[domainID]*peer{}, acrossHosts: config.AcrossHosts}
+	t.hidden = make([]*conn, 0, maxDirect)
 	links, err := hostLinks()
 	if err != nil {
 		return nil, err
@@ -171,6 +174,7 @@ var errHungUp = errors.New("the other end closed it")
 func (t *sockets) lose(c *conn, cause error) {
 	t.unblock(c)
 	t.removeSource(c)
+	t.hidden = without(t.hidden, c)
 	t.release(c.fd)
 	c.peer.conn = nil
 	c.peer.condemn(cause)
