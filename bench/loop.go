@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"errors"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -73,12 +74,23 @@ func (r *Rank) Loop(body func(iterations int) error) (Usage, error) {
 	if _, err := l.run(r.order.Budget.Warmup, false); err != nil {
 		return Usage{}, err
 	}
+	r.collecting = 0
 	done, err := l.run(r.order.Budget.Measure, true)
 	r.report.Span += done.Time
-	if !r.seat.SharesCPU && float64(l.queued) > crowdedShare*float64(l.usage.Wall) {
+	if !r.seat.SharesCPU && float64(l.queued-r.collecting) > crowdedShare*float64(l.usage.Wall) {
 		r.Note("more busy threads than cores: a rank lost over 15% of its CPU to other work")
 	}
 	return l.usage, err
+}
+
+// Collect collects garbage now. A body that cannot help allocating calls it between laps, or else every
+// allocation would take memory that has never been touched, and the laps would hold page faults.
+func (r *Rank) Collect() {
+	before := host.QueuedTime()
+	runtime.GC()
+	if r.recording {
+		r.collecting += host.QueuedTime() - before
+	}
 }
 
 type loop struct {

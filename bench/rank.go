@@ -31,13 +31,14 @@ type Rank struct {
 	mask        []int
 	seat        host.Seat
 
-	timers    []*Timer
-	recording bool
-	drivers   []func()
-	finishers []func() error // called after a Run that went well
-	closers   []func() error
-	report    report
-	misuse    error // the first mistake in recording
+	timers     []*Timer
+	recording  bool
+	collecting time.Duration // for which Collect kept the thread from its CPU: that is no sign of other work
+	drivers    []func()
+	finishers  []func() error // called after a Run that went well
+	closers    []func() error
+	report     report
+	misuse     error // the first mistake in recording
 }
 
 // Index returns this rank's number, from 0. Ranks are numbered across the hosts in turn, so

@@ -4,7 +4,6 @@ package control
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"fibench/bench"
@@ -125,21 +124,15 @@ func (m *meter) once() error {
 	m.latency.Add(length(end - begin))
 	m.rate.Add(length(end - begin))
 	m.call.Add(length(returned - begin))
-	m.recycle()
+	if m.sinceCollection += m.count; m.sinceCollection >= collectAfter {
+		m.sinceCollection = 0
+		m.rank.Collect()
+	}
 	return m.batch.finish()
 }
 
-// recycleAfter is few enough operations for their garbage to stay in the processor's cache.
-const recycleAfter = 2048
-
-// recycle collects between batches. These calls allocate, and with collection off every allocation would take memory
-// that has never been touched: the benchmark would time page faults that no running program has.
-func (m *meter) recycle() {
-	if m.sinceCollection += m.count; m.sinceCollection >= recycleAfter {
-		m.sinceCollection = 0
-		runtime.GC()
-	}
-}
+// collectAfter is few enough operations for their garbage to stay in the processor's cache.
+const collectAfter = 2048
 
 // pollsPerLook keeps the system clock out of all but long waits.
 const pollsPerLook = 4096

@@ -96,7 +96,7 @@ func (c *composer) find(cv *curve, text string, companion *results.Row) {
 	if c.spec.panelBy != "" {
 		subject = strings.TrimPrefix(subject+", "+sweep.Label(cv.points[0].row, []string{c.spec.panelBy}), ", ")
 	}
-	c.findings = append(c.findings, strings.TrimPrefix(subject+": ", ": ")+strings.Join(parts, "; ")+".")
+	c.findings = append(c.findings, finding{subject, strings.Join(parts, "; ")})
 }
 
 func (c *composer) marks(metrics []string, cv *curve) []mark {

@@ -51,12 +51,11 @@ type entry struct {
 // A composer builds one figure.
 type composer struct {
 	*planner
-	spec   spec
-	series [][]sweep.Case
-	labels []string
-	charts []*chart
-	// findings word the fits and the marks that are missing.
-	findings []string
+	spec     spec
+	series   [][]sweep.Case
+	labels   []string
+	charts   []*chart
+	findings []finding
 }
 
 // compose returns nil if the series lack the statistics to be drawn.
@@ -89,7 +88,7 @@ func (p *planner) compose(s spec, series [][]sweep.Case, columns []string) *Figu
 	if f.subheading != "" {
 		f.Title += " (" + f.subheading + ")"
 	}
-	f.legend, f.Notes = c.dress(), append(c.findings, c.notes(columns)...)
+	f.legend, f.Notes = c.dress(), c.notes(columns)
 	if len(facets) > maxPanels {
 		f.Notes = append(f.Notes, "Only the first "+strconv.Itoa(maxPanels)+" values of "+s.panelBy+" have panels.")
 	}

@@ -195,7 +195,7 @@ func TestRegistrationShowsItsFitAndCrossover(t *testing.T) {
 	}
 	figures := plan(t, rows, Options{})
 	line := figures["reg-by-size"].charts[0].models[0].points
-	if notes := figures["reg-by-size"].Notes; math.Abs(line[len(line)-1].y-12) > 1e-6 || notes[0] != "register takes 2 µs + 1000 ns a page." {
+	if notes := figures["reg-by-size"].Notes; math.Abs(line[len(line)-1].y-12) > 1e-6 || notes[0] != "Result: register 2 µs + 1000 ns/page." {
 		t.Errorf("the fit ends at %g, with the notes %q", line[len(line)-1].y, notes)
 	}
 	if marks := figures["reg-against-copy"].charts[0].marks; !slices.Equal(marks, []mark{{8192, 8192, "crossover 8 KiB"}}) {

@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,6 +17,9 @@ const maxNotes = 6
 
 // grave notes change what a figure means, so they are the last to be left out.
 var grave = regexp.MustCompile(`(?i)simulat|soft-roce|shar\w+ (a|one|the) (core|cpu)|oversubscri`)
+
+// A finding words a fit, or why a mark is missing.
+type finding struct{ subject, text string }
 
 // A sighting is a note on one point.
 type sighting struct {
@@ -38,6 +42,13 @@ func (c *composer) notes(columns []string) []string {
 	isGrave := func(group []sighting) bool { return grave.MatchString(group[0].note) }
 	byNote = append(sweep.Filter(byNote, isGrave), slices.DeleteFunc(byNote, isGrave)...)
 	var notes []string
+	for _, same := range sweep.GroupBy(c.findings, func(f finding) string { return f.subject }) {
+		var texts []string
+		for _, f := range same {
+			texts = append(texts, f.text)
+		}
+		notes = append(notes, cmp.Or(same[0].subject, "Result")+": "+strings.Join(texts, "; ")+".")
+	}
 	for _, group := range byNote[:min(len(byNote), maxNotes)] {
 		notes = append(notes, c.scope(group, size)+": "+strings.TrimSuffix(group[0].note, ".")+".")
 	}
@@ -69,7 +80,7 @@ func (c *composer) scope(group []sighting, size []int) string {
 	if len(group) >= total {
 		return "Note"
 	}
-	const mostNamed = 3
+	const mostNamed, longestNaming = 3, 60
 	var places []string
 	flagged := false
 	bySeries := sweep.GroupBy(group, func(s sighting) string { return c.labels[s.series] })
@@ -86,7 +97,7 @@ func (c *composer) scope(group []sighting, size []int) string {
 	for _, s := range group {
 		s.point.flagged = true
 	}
-	if places = sweep.Without(places, ""); len(places) > mostNamed || len(places) == 0 {
+	if places = sweep.Without(places, ""); len(places) > mostNamed || len(places) == 0 || len(strings.Join(places, "; ")) > longestNaming {
 		return "Open markers"
 	}
 	return "Open markers (" + strings.Join(places, "; ") + ")"

@@ -13,13 +13,13 @@ func init() {
 			return p[0] + p[1]/1000*size/page
 		}}
 		line.formula = func(p []float64) string {
-			return metric + " takes " + units.Number(p[0], 3) + " µs + " + units.Number(p[1], 3) + " ns a page"
+			return metric + " " + units.Number(p[0], 3) + " µs + " + units.Number(p[1], 3) + " ns/page"
 		}
 		return panel{y: []string{metric}, title: sweep.Capitalized(metric), yLabel: "Time", scale: logarithmic, fits: []fit{line}}
 	}
 	catalogue["reg"] = []spec{{
 		name: "by-size", title: "Registration cost by size",
-		caption: "The fit is a fixed cost and a cost for each page. With a warm cache the region is already registered.",
+		caption: "The fit is a fixed cost and a cost for each page of the ordinary size, also where the pages are huge. With a warm cache the region is already registered.",
 		x:       sweep.Size,
 		panels:  []panel{cost("register"), cost("deregister")},
 	}, {
