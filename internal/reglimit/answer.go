@@ -114,10 +114,22 @@ func (a Answer) verdict(binding Limit) string {
 		return "nothing was refused, and the search stopped " + o.Stopped
 	case binding.Bytes-o.Bytes < page:
 		return "one page more was refused, as predicted"
+	case binding.Bytes-o.Bytes-a.ownBuffers() < page:
+		return fmt.Sprintf("with the provider's own %s that fills the limit, and one page more was refused, as predicted", units.Bytes(a.ownBuffers()))
 	default:
 		return fmt.Sprintf("one page more was refused, %s below the prediction: the provider's own buffers, or other processes, count too (%v)",
 			units.Bytes(binding.Bytes-o.Bytes), o.Refusal)
 	}
+}
+
+// ownBuffers returns the bytes that the provider says it has registered for itself.
+func (a Answer) ownBuffers() (bytes int64) {
+	for _, detail := range a.Info.Details {
+		if detail.Name == "registered buffers" {
+			bytes, _ = strconv.ParseInt(detail.Value, 10, 64)
+		}
+	}
+	return bytes
 }
 
 func (a Answer) notes(binding Limit) (notes []string) {

@@ -78,6 +78,10 @@ var verbsBenchmarks = []struct{ name, arguments string }{
 	{"lat", "--op=tagged,write,read -s 8,64K --verify --iters=10"},
 	{"bw", "-s 1K,64K --window=16 --verify --iters=2 --progress=auto --wait=block"},
 	{"rate", "--op=send,atomic -s 8 --window=64 --verify --iters=2"},
+	{"reg", "-s 64K --pages=touched --iters=5"},
+	{"progress", "--scenario=absent,overlap --progress=auto --side=receiver -s 64K --iters=3"},
+	{"wait", "--strategy=pollset,waitset,fd --queues=4 --iters=5"},
+	{"control", "--completion=eq --count=10 --iters=3"},
 	{"mcast", "-n 3 -s 512 --verify --iters=20"},
 }
 
@@ -88,6 +92,8 @@ func TestVerbsInOneGuest(t *testing.T) {
 	}
 	g := bootGuest(t, lines.String()+`
 		step doctor user fibench doctor -p verbs
+		step limit user fibench reg -p verbs --limit
+		step too-big user fibench lat -p verbs -s 8M
 		step too-long brief mcast -n 2 -s 2000
 		step memlock user prlimit --memlock=65536 fibench lat -p verbs -s 8
 		step memlock-doctor user prlimit --memlock=65536 fibench doctor -p verbs
@@ -107,6 +113,10 @@ func TestVerbsInOneGuest(t *testing.T) {
 			}
 		})
 	}
+	t.Run("Memlock", func(t *testing.T) {
+		g.step(t, "limit", "0", "Predicted: 8388608 bytes", "binds: RLIMIT_MEMLOCK", "one page more was refused, as predicted")
+		g.step(t, "too-big", "1", "skipped", "the memlock limit of this process is 8 MiB")
+	})
 	t.Run("Diagnoses", func(t *testing.T) {
 		g.step(t, "doctor", "0", "rxe0:1", "RoCE v2 IPv4 192.0.2.1", "8 MiB; RDMA cannot register more", "pass intact")
 		g.step(t, "too-long", "1", "to 984 bytes")
