@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"fibench/internal/sheet"
 	"fibench/internal/units"
-	"fibench/results/internal/layout"
 )
 
 // A vocabulary holds each text of a column once, so that a row does not keep its whole line in memory. Spellings of
@@ -78,7 +78,7 @@ func (r *Row) setNumber(column, cell string, numbers *notation) (numeric bool, e
 var wholeFloat = regexp.MustCompile(`^\d+[.,]0$`)
 
 func (r *Row) setText(column, cell string, isFact bool) {
-	if bare := cell[1:]; layout.Inert(bare) == cell {
+	if bare := cell[1:]; sheet.Inert(bare) == cell {
 		cell = bare
 	}
 	if cell == "TRUE" || cell == "FALSE" || cell == "True" || cell == "False" { // as spreadsheets and pandas respell them

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -96,7 +97,7 @@ func (d *Dir) start(resume bool) error {
 	if d.journal, err = openJournal(d.path, os.O_RDWR|os.O_CREATE); err != nil {
 		return err
 	}
-	d.run.Closed = time.Time{}
+	d.run.Closed, d.run.CutShort = time.Time{}, false
 	if err = d.journal.dropTorn(); err == nil {
 		err = d.writeRun()
 	}
@@ -150,21 +151,27 @@ func (d *Dir) Describe(ranks []Testbed, warnings ...string) error {
 }
 
 // Status returns how a launch of a case ended, or "" if it has not been stored.
-func (d *Dir) Status(c Case, launch int) Status {
+func (d *Dir) Status(c Case, launch int) Status { return d.stored(c, launch).Status }
+
+func (d *Dir) stored(c Case, launch int) entry {
 	if stored := d.journal.cases[c.String()]; stored != nil {
-		return stored.launches[launch].Status
+		return stored.launches[launch]
 	}
-	return ""
+	return entry{}
 }
 
 // Append stores a valid measurement, and returns once it is on disk. After an error nothing of it is stored. A launch
-// that failed or was skipped may be stored again, which replaces it; one that is OK may not.
+// that failed or was skipped may be stored again, which replaces it; one that is OK may not. A failure stays on record
+// as a note, because a second try must not hide a wrong byte or a hang.
 func (d *Dir) Append(m Measurement) error {
 	if err := m.Validate(); err != nil {
 		return err
 	}
-	if d.Status(m.Case, m.Launch) == OK {
+	switch earlier := d.stored(m.Case, m.Launch); {
+	case earlier.Status == OK:
 		return fmt.Errorf("launch %d of %v is stored already", m.Launch, m.Case)
+	case earlier.Status == Failed && m.Status == OK:
+		m.Notes = append(slices.Clone(m.Notes), "a launch was repeated after it failed: "+strings.Join(earlier.Notes, "; "))
 	}
 	if err := d.journal.append(m); err != nil {
 		return fmt.Errorf("cannot store a measurement (the earlier ones are safe): %w", err)
@@ -202,6 +209,12 @@ func (d *Dir) Close() error {
 		err = d.writeRun()
 	}
 	return errors.Join(err, d.journal.close(), d.lock.Close())
+}
+
+// Abandon closes a run that has not measured all it set out to, so that its readers warn of that until it is resumed.
+func (d *Dir) Abandon() error {
+	d.run.CutShort = true
+	return d.Close()
 }
 
 func (d *Dir) writeRun() error {

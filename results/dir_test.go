@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,7 +25,17 @@ func check(t *testing.T, err error) {
 
 func store(t *testing.T, path, plan string, all ...results.Measurement) string {
 	t.Helper()
-	d := must(results.Resume(path, results.Run{Plan: plan}))
+	return storeRun(t, path, results.Run{Plan: plan}, all...)
+}
+
+func storePart(t *testing.T, dir string, part, parts int, all ...results.Measurement) {
+	t.Helper()
+	storeRun(t, filepath.Join(dir, strconv.Itoa(part)), results.Run{Plan: "plan", Part: part, Parts: parts}, all...)
+}
+
+func storeRun(t *testing.T, path string, run results.Run, all ...results.Measurement) string {
+	t.Helper()
+	d := must(results.Resume(path, run))
 	for _, m := range all {
 		check(t, d.Append(m))
 	}
@@ -79,9 +90,10 @@ func TestCreateUnderNeverReusesADirectory(t *testing.T) {
 	}
 }
 
-func TestAFailedLaunchCanBeMeasuredAgain(t *testing.T) {
+func TestAFailedLaunchCanBeMeasuredAgainButIsNotForgotten(t *testing.T) {
 	path := store(t, t.TempDir(), "", results.Measurement{Case: latCase("8"), Status: results.Failed, Notes: []string{"timeout"}})
-	if r := must(results.Load(store(t, path, "", launchesOf(1)...))).Rows[0]; r.Status != results.OK || len(r.Notes) != 0 {
+	if r := must(results.Load(store(t, path, "", launchesOf(1)...))).Rows[0]; r.Status != results.OK ||
+		!slices.Equal(r.Notes, []string{"a launch was repeated after it failed: timeout"}) {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -120,27 +132,42 @@ func TestLoadReadsAnUnfinishedRunFromItsJournal(t *testing.T) {
 	check(t, d.Close())
 }
 
+func TestAnAbandonedRunWarnsUntilItIsResumed(t *testing.T) {
+	d := must(results.Create(t.TempDir(), results.Run{}))
+	check(t, errors.Join(d.Append(launchesOf(1)[0]), d.Abandon()))
+	if warnings := must(results.Load(d.Path())).Warnings(); len(warnings) != 1 {
+		t.Errorf("got %q", warnings)
+	}
+	if warnings := must(results.Load(store(t, d.Path(), ""))).Warnings(); len(warnings) != 0 {
+		t.Errorf("got %q after resuming", warnings)
+	}
+}
+
 func TestLoadMergesShardsAndLabelsRuns(t *testing.T) {
 	root := t.TempDir()
 	large := launchesOf(5)[0]
 	large.Case = latCase("1024")
 	for _, run := range []string{"a", "b"} {
-		store(t, filepath.Join(root, run, "0"), "plan", launchesOf(1)...)
-		store(t, filepath.Join(root, run, "1"), "plan", large)
+		storePart(t, filepath.Join(root, run), 1, 2, launchesOf(1)...)
+		storePart(t, filepath.Join(root, run), 2, 2, large)
 	}
-	for _, c := range []struct{ paths, runs []string }{
-		{[]string{"a"}, []string{"", ""}},
-		{[]string{"a/0", "a/1", "a/1/summary.csv"}, []string{"", ""}},
-		{[]string{"a", "b"}, []string{"a", "a", "b", "b"}},
-		{[]string{"a/0", "b/0"}, []string{"a/0", "b/0"}},
+	for _, c := range []struct {
+		paths, runs []string
+		incomplete  int
+	}{
+		{[]string{"a"}, []string{"", ""}, 0},
+		{[]string{"a/1", "a/2", "a/2/summary.csv"}, []string{"", ""}, 0},
+		{[]string{"a", "b"}, []string{"a", "a", "b", "b"}, 0},
+		{[]string{"a/1", "b/1"}, []string{"a", "b"}, 2},
 	} {
 		t.Chdir(root)
 		var runs []string
-		for _, row := range must(results.Load(c.paths...)).Rows {
+		set := must(results.Load(c.paths...))
+		for _, row := range set.Rows {
 			runs = append(runs, row.Get("run"))
 		}
-		if !slices.Equal(runs, c.runs) {
-			t.Errorf("%v: got the runs %q, want %q", c.paths, runs, c.runs)
+		if !slices.Equal(runs, c.runs) || len(set.Warnings()) != c.incomplete {
+			t.Errorf("%v: got the runs %q, want %q; the warnings are %q", c.paths, runs, c.runs, set.Warnings())
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"fibench/internal/fit"
 	"fibench/internal/units"
+	"fibench/results/internal/fit"
 )
 
 // misfit is the error at any one size past which a line is said not to describe a sweep.

@@ -2,7 +2,6 @@ package results_test
 
 import (
 	"math"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -60,8 +59,8 @@ func TestFitAndCrossoverOfRegistration(t *testing.T) {
 
 func TestShardsGiveTheFitOfTheWholeSweep(t *testing.T) {
 	all, root := regSweep(0.4), t.TempDir()
-	store(t, filepath.Join(root, "1"), "plan", all[:12]...)
-	store(t, filepath.Join(root, "2"), "plan", all[12:]...)
+	storePart(t, root, 1, 2, all[:12]...)
+	storePart(t, root, 2, 2, all[12:]...)
 	got, want := must(results.Load(root)).Rows, results.Summarize(all)
 	if len(got) != len(want) || math.Abs(fitsOf(got)["crossover"].Median.V-fitsOf(want)["crossover"].Median.V) > 1 {
 		t.Errorf("got\n%swant\n%s", csvOf(got), csvOf(want))

@@ -16,6 +16,8 @@ import (
 type Set struct {
 	Rows    []Row
 	Sources []Source
+
+	gaps []string // in its job arrays
 }
 
 // A Source is one run directory or file of a [Set].
@@ -24,16 +26,16 @@ type Source struct {
 	Run  *Run   // nil for a file without a run.json
 }
 
-// Warnings returns those of every run, and says which runs did not finish.
+// Warnings returns those of every run, and says which runs did not finish and which parts are missing.
 func (s Set) Warnings() []string {
-	var warnings []string
+	warnings := slices.Clone(s.gaps)
 	for _, source := range s.Sources {
 		if source.Run == nil {
 			continue
 		}
 		warnings = appendNew(warnings, source.Run.Warnings...)
-		if source.Run.Closed.IsZero() {
-			warnings = append(warnings, source.Name+" was killed or is still running: only its finished launches count")
+		if source.Run.Closed.IsZero() || source.Run.CutShort {
+			warnings = append(warnings, source.Name+" was stopped or is still running: cases and launches may be missing")
 		}
 	}
 	return warnings
@@ -64,8 +66,8 @@ func Load(paths ...string) (Set, error) {
 	for i, name := range shortNames(parts) {
 		set.Sources = append(set.Sources, Source{name, parts[i].run})
 	}
-	set.Rows = overlay(joinShards(parts))
-	if len(set.Rows) == 0 {
+	parts, set.gaps = joinParts(parts)
+	if set.Rows = overlay(parts); len(set.Rows) == 0 {
 		return Set{}, fmt.Errorf("no launch has finished in %s: there is nothing to read yet", strings.Join(paths, ", "))
 	}
 	return set, nil
@@ -170,51 +172,49 @@ func shortNames(parts []*part) []string {
 	}
 }
 
-// joinShards merges neighbouring directories that followed one plan and have no case in common.
-func joinShards(parts []*part) []*part {
-	var joined []*part
-	groups := map[[2]string][]*part{}
-	group := func(p *part) [2]string {
-		if p.run == nil || p.run.Plan == "" {
-			return [2]string{p.path}
+// joinParts merges neighbouring directories that are different parts of one plan, and words which parts are missing.
+func joinParts(all []*part) (joined []*part, gaps []string) {
+	type array struct {
+		whole *part
+		has   map[int]bool
+	}
+	arrays := map[[2]string]*array{}
+	var order []*array
+	for _, p := range all {
+		if p.run == nil || p.run.Parts == 0 {
+			joined = append(joined, p)
+			continue
 		}
-		return [2]string{filepath.Dir(p.path), p.run.Plan}
-	}
-	for _, p := range parts {
-		groups[group(p)] = append(groups[group(p)], p)
-	}
-	for _, p := range parts {
-		switch shards := groups[group(p)]; {
-		case len(shards) == 0:
-		case len(shards) == 1 || overlap(shards, measuredIdentity):
-			joined = append(joined, shards...)
-		default:
-			whole := &part{path: filepath.Dir(p.path)}
-			for _, shard := range shards {
-				whole.rows = append(whole.rows, shard.rows...)
-			}
-			whole.rows = withFits(slices.DeleteFunc(whole.rows, func(r Row) bool { return r.fitted() }))
-			joined = append(joined, whole)
+		key := [2]string{filepath.Dir(p.path), p.run.Plan}
+		a := arrays[key]
+		switch {
+		case a == nil:
+			a = &array{&part{path: key[0], run: p.run}, map[int]bool{}}
+			arrays[key], order, joined = a, append(order, a), append(joined, a.whole)
+		case a.has[p.run.Part]: // a copy
+			joined = append(joined, p)
+			continue
 		}
-		delete(groups, group(p))
+		a.has[p.run.Part], a.whole.rows = true, append(a.whole.rows, p.rows...)
 	}
-	return joined
+	for _, a := range order {
+		// Each part has fitted only its own share of a sweep.
+		a.whole.rows = withFits(slices.DeleteFunc(a.whole.rows, func(r Row) bool { return r.fitted() }))
+		if len(a.has) < a.whole.run.Parts {
+			gaps = append(gaps, fmt.Sprintf("of the %d parts of %s, only %v are here: the cases of the others are missing",
+				a.whole.run.Parts, filepath.Base(a.whole.path), slices.Sorted(maps.Keys(a.has))))
+		}
+	}
+	return joined, gaps
 }
 
-// measuredIdentity is empty for a fit, which every shard makes of its own part of a sweep.
-func measuredIdentity(r *Row) string {
-	if r.fitted() {
-		return ""
-	}
-	return r.identity()
-}
-
-func overlap(parts []*part, key func(*Row) string) bool {
+// overlap reports whether two parts have the same series.
+func overlap(parts []*part) bool {
 	owner := map[string]*part{}
 	for _, p := range parts {
 		for i := range p.rows {
-			k := key(&p.rows[i])
-			if other := owner[k]; k != "" && other != nil && other != p {
+			k := p.rows[i].series()
+			if other := owner[k]; other != nil && other != p {
 				return true
 			}
 			owner[k] = p
@@ -227,7 +227,7 @@ func overlay(parts []*part) []Row {
 	if len(parts) == 1 {
 		return parts[0].rows
 	}
-	labelled := overlap(parts, (*Row).series)
+	labelled := overlap(parts)
 	var rows []Row
 	for i, name := range shortNames(parts) {
 		for _, row := range parts[i].rows {

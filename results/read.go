@@ -47,16 +47,16 @@ func ReadCSV(r io.Reader, name string) ([]Row, error) {
 	return s.rows()
 }
 
-// A sheet is a file from its header on.
-type sheet struct {
+// A csvFile is a file from its header on.
+type csvFile struct {
 	name      string
 	text      []byte
 	skipped   int // lines above the header
 	separator rune
 }
 
-func findHeader(name string, text []byte) (*sheet, error) {
-	var found *sheet
+func findHeader(name string, text []byte) (*csvFile, error) {
+	var found *csvFile
 	offset, number := 0, 0
 	for line := range bytes.Lines(text) {
 		if len(line) > maxLineBytes {
@@ -67,7 +67,7 @@ func findHeader(name string, text []byte) (*sheet, error) {
 				break
 			}
 			if cells, err := newReader(line, separator).Read(); err == nil && isHeader(cells) {
-				found = &sheet{name, text[offset:], number, separator}
+				found = &csvFile{name, text[offset:], number, separator}
 			}
 		}
 		offset, number = offset+len(line), number+1
@@ -93,7 +93,7 @@ func isHeader(cells []string) bool {
 }
 
 // each visits the records that hold data. A further header, as in files that were joined, applies from there on.
-func (s *sheet) each(visit func(h *heading, cells []string) error) error {
+func (s *csvFile) each(visit func(h *heading, cells []string) error) error {
 	in := newReader(s.text, s.separator)
 	var h *heading
 	for count := 0; ; {
@@ -131,7 +131,7 @@ func (s *sheet) each(visit func(h *heading, cells []string) error) error {
 	}
 }
 
-func (s *sheet) rows() ([]Row, error) {
+func (s *csvFile) rows() ([]Row, error) {
 	numbers, count := notation{commaSeparated: s.separator == ','}, 0
 	err := s.each(func(h *heading, cells []string) error {
 		count++

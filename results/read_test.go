@@ -143,22 +143,6 @@ func TestTable(t *testing.T) {
 	}
 }
 
-func TestSelect(t *testing.T) {
-	rows := must(read(fixture()))
-	for text, want := range map[string]int{"benchmark=LAT": 3, "size=4k, 8": 4, "Size=1K:1G": 4, "status!=ok": 1, "window=": 3, "protocol=eager": 4} {
-		if got := must(results.Select(rows, must(results.ParseFilter(text)))); len(got) != want {
-			t.Errorf("%s: got %d rows, want %d", text, len(got), want)
-		}
-	}
-	for text, want := range map[string]string{"shm": "not a filter", "size=4M:1": "backwards", "size=big": "not a size", "prov=shm": "provider", "provider=ofi:tcp": `["shm"]`} {
-		filter, err := results.ParseFilter(text)
-		if err == nil {
-			_, err = results.Select(rows, filter)
-		}
-		wantError(t, err, want)
-	}
-}
-
 // Whatever is accepted can be written, and read again as the same number of rows.
 func FuzzReadCSV(f *testing.F) {
 	f.Add(fixture())

@@ -21,11 +21,17 @@ type Run struct {
 	Started time.Time `json:"started"`
 	// Closed is zero while the run lasts, and after it was killed.
 	Closed time.Time `json:"closed,omitzero"`
+	// CutShort says that it was closed before all was measured.
+	CutShort bool `json:"cut_short,omitempty"`
 
 	Command []string `json:"command"`
 	Seed    uint64   `json:"seed"` // of the order of launches
 	// Plan identifies what the run sets out to measure, such as a digest of its campaign. Resume insists on it.
-	Plan     string    `json:"plan,omitempty"`
+	Plan string `json:"plan,omitempty"`
+	// Part is the run's number, from 1, among the Parts that share the plan, such as the jobs of an array.
+	Part  int `json:"part,omitempty"`
+	Parts int `json:"parts,omitempty"`
+
 	Ranks    []Testbed `json:"ranks"`
 	Warnings []string  `json:"warnings,omitempty"`
 }

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"fibench/internal/sheet"
 	"fibench/internal/units"
-	"fibench/results/internal/layout"
 )
 
 // The columns of summary.csv are: fixedColumns, the further columns of the cases, detailColumns, and then the facts.
@@ -146,7 +146,7 @@ func WriteCSV(w io.Writer, rows []Row) error {
 				text = plainNotes.Replace(text)
 			}
 			if !numeric {
-				text = layout.Inert(text)
+				text = sheet.Inert(text)
 			}
 			record[j] = text
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/pflag"
@@ -59,21 +58,12 @@ func setupCompare(flags *pflag.FlagSet) cli.Action {
 				return err
 			}
 		}
-		if flags.Changed("fail-above") {
-			return gate(c, tolerated)
+		if !flags.Changed("fail-above") {
+			return nil
 		}
-		return nil
+		if err = c.Check(tolerated); errors.Is(err, compare.ErrRegression) {
+			return cli.WithStatus(cli.StatusRegression, err)
+		}
+		return err
 	}
-}
-
-// gate fails on a regression, and also when it could not have found one.
-func gate(c *compare.Comparison, tolerated float64) error {
-	if worse := c.Regressions(tolerated); len(worse) > 0 {
-		return cli.WithStatus(cli.StatusRegression, fmt.Errorf("regression in %d of %d: failed, or slower by more than %s; the first is %v",
-			len(worse), len(c.Pairs), units.Percent(tolerated), worse[0].A.Case))
-	}
-	if c.Tested == 0 {
-		return errors.New("--fail-above has nothing to test, because no case has several launches on both sides: measure with --repeat 6")
-	}
-	return nil
 }

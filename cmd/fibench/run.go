@@ -121,9 +121,14 @@ func (r *campaignRun) lead(ctx context.Context, call cli.Call, c *campaign.Campa
 	runner.KeepGoing, runner.Progress = true, progress.Show
 	err = plan.Measure(ctx, dir, runner.Measure)
 	progress.Clear()
-	if closeErr := dir.Close(); err != nil || closeErr != nil {
+	if err == nil {
+		err = dir.Close()
+	} else {
+		_ = dir.Abandon() // what stopped the run is the error to report, and the journal has every launch
+	}
+	if err != nil {
 		fmt.Fprintf(call.Stderr, "The finished launches are safe. To resume, run the same command with -o %s\n", path)
-		return "", cmp.Or(err, closeErr)
+		return "", err
 	}
 	return dir.Path(), nil
 }

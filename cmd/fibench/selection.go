@@ -10,18 +10,19 @@ import (
 	"github.com/spf13/pflag"
 
 	"fibench/internal/cli"
+	"fibench/internal/filter"
 	"fibench/results"
 	"fibench/results/figure"
 )
 
 // A selection is the --filter flags of a command that reads results.
-type selection []results.Filter
+type selection []filter.Filter
 
 func newSelection(flags *pflag.FlagSet) *selection {
 	s := new(selection)
 	flags.Func("filter", "keep the rows with `COLUMN=VALUES`: provider=shm,tcp, op!=read or size=1:4K; may be repeated", func(text string) error {
-		filter, err := results.ParseFilter(text)
-		*s = append(*s, filter)
+		f, err := filter.Parse(text)
+		*s = append(*s, f)
 		return err
 	})
 	return s
@@ -35,7 +36,7 @@ func (s *selection) load(paths ...string) (results.Set, error) {
 	if err != nil {
 		return set, err
 	}
-	set.Rows, err = results.Select(set.Rows, *s...)
+	set.Rows, err = filter.Select(set.Rows, *s...)
 	return set, cli.WithStatus(cli.StatusUsage, err)
 }
 
@@ -76,8 +77,8 @@ func (d *drawing) prepare(paths []string) (results.Set, error) {
 	}
 	for _, columns := range [][]string{d.options.Group, d.options.Label} {
 		for i := range columns {
-			columns[i] = results.ColumnName(columns[i])
-			if err := results.CheckColumn(set.Rows, columns[i]); err != nil {
+			columns[i] = filter.ColumnName(columns[i])
+			if err := filter.CheckColumn(set.Rows, columns[i]); err != nil {
 				return set, cli.WithStatus(cli.StatusUsage, err)
 			}
 		}

@@ -37,7 +37,7 @@ func (p *Plan) Open(path string, run results.Run) (*results.Dir, error) {
 	if p.part.Of > 0 {
 		path = filepath.Join(path, partPrefix+strconv.Itoa(p.part.Number))
 	}
-	run.Plan = p.digest
+	run.Plan, run.Part, run.Parts = p.digest, p.part.Number, p.part.Of
 	dir, err := results.Resume(path, run)
 	if errors.Is(err, results.ErrOtherPlan) {
 		return nil, fmt.Errorf("the campaign has changed since %s was started, or the flags or the number of hosts have: "+

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
@@ -111,25 +112,8 @@ func unknown(line int, what, name string, valid []string) *mistake {
 	if len(valid) == 0 {
 		return mistakef(line, "%s %q", what, name)
 	}
-	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(name, a) - distance(name, b) })
+	nearest := slices.MinFunc(valid, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
 	return mistakef(line, "%s %q: the nearest is %q, of %s", what, name, nearest, strings.Join(valid, ", "))
-}
-
-// distance is Levenshtein's.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -126,7 +126,11 @@ func (c *command) create(call cli.Call) (*results.Dir, error) {
 // conclude prints and draws what was measured. A run that was cut short ends at once, without figures.
 func (c *command) conclude(call cli.Call, dir *results.Dir, cutShort error) error {
 	rows, err := dir.Flush()
-	err = errors.Join(err, dir.Close())
+	if cutShort != nil {
+		err = errors.Join(err, dir.Abandon())
+	} else {
+		err = errors.Join(err, dir.Close())
+	}
 	if len(rows) == 0 {
 		return errors.Join(cutShort, err)
 	}

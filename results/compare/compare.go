@@ -14,41 +14,42 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"fibench/internal/units"
 	"fibench/results"
 	"fibench/results/internal/rank"
 )
 
-// A Verdict says how B did against A.
-type Verdict string
+// A verdict says how B did against A.
+type verdict string
 
 // The verdicts.
 const (
-	Faster    Verdict = "faster"
-	Slower    Verdict = "slower"
-	Undecided Verdict = "undecided"
-	Failed    Verdict = "failed" // in B, and not in A
+	faster    verdict = "faster"
+	slower    verdict = "slower"
+	undecided verdict = "undecided"
+	failed    verdict = "failed" // in B, and not in A
 )
 
-// A Pair is one metric of a case that both runs have.
-type Pair struct {
+// A pair is one metric of a case that both runs have.
+type pair struct {
 	A, B *results.Row
 	// ValueA and ValueB are the medians, or both the means if one side has no median.
 	ValueA, ValueB results.Value
 	// Ratio is B over A. Low and High are empty if either side has fewer than two launches.
 	Ratio, Low, High results.Value
-	Verdict          Verdict
+	Verdict          verdict
 }
 
-// Worse returns the share by which B's time is longer, or its rate lower.
-func (p Pair) Worse() float64 {
+// worse returns the share by which B's time is longer, or its rate lower.
+func (p pair) worse() float64 {
 	if p.A.Kind == results.Rate {
 		return 1 - p.Ratio.V
 	}
 	return p.Ratio.V - 1
 }
 
-// A Difference is a setting or a fact of the testbed that the runs do not share.
-type Difference struct {
+// A difference is a setting or a fact of the testbed that the runs do not share.
+type difference struct {
 	What string `json:"what"`
 	A    string `json:"a"`
 	B    string `json:"b"`
@@ -56,10 +57,10 @@ type Difference struct {
 
 // A Comparison holds the shared cases of two runs.
 type Comparison struct {
-	Pairs       []Pair
-	Tested      int // pairs that have an interval
-	Differences []Difference
-	Notes       []string
+	pairs       []pair
+	tested      int // pairs that have an interval
+	differences []difference
+	notes       []string
 }
 
 // falseAlarms is the chance that any case of two like runs is called faster or slower.
@@ -75,46 +76,62 @@ func Runs(a, b results.Set) (*Comparison, error) {
 	if err := c.match(a.Rows, b.Rows); err != nil {
 		return nil, err
 	}
-	if len(c.Pairs) == 0 {
+	if len(c.pairs) == 0 {
 		return nil, errors.New("the runs have no measured case in common: run both with the same benchmark, sizes and options, or filter them")
 	}
-	for _, p := range c.Pairs {
+	for _, p := range c.pairs {
 		if max(len(p.A.LaunchMedians), len(p.B.LaunchMedians)) > maxLaunches {
 			return nil, fmt.Errorf("%v has more than %d launches, which is the most that can be compared", p.A.Case, maxLaunches)
 		}
 		if p.testable() {
-			c.Tested++
+			c.tested++
 		}
 	}
 	c.test()
-	c.Differences = append(c.Differences, testbedDifferences(a.Sources, b.Sources)...)
+	c.differences = append(c.differences, testbedDifferences(a.Sources, b.Sources)...)
 	for i, set := range []results.Set{a, b} {
 		for _, warning := range set.Warnings() {
-			c.Notes = append(c.Notes, "AB"[i:i+1]+": "+warning)
+			c.notes = append(c.notes, "AB"[i:i+1]+": "+warning)
 		}
 	}
 	return c, nil
 }
 
-// Regressions returns the pairs that failed in B, or are slower and by more than the given share.
-func (c *Comparison) Regressions(share float64) []Pair {
-	return slices.DeleteFunc(slices.Clone(c.Pairs), func(p Pair) bool {
-		return p.Verdict != Failed && (p.Verdict != Slower || p.Worse() <= share)
+// ErrRegression is wrapped by the error of [Comparison.Check] when B is worse.
+var ErrRegression = errors.New("regression")
+
+// Check returns an error if a case failed only in B, or is slower by more than the tolerated share, and also if the
+// runs could not have shown that.
+func (c *Comparison) Check(tolerated float64) error {
+	if worse := c.regressions(tolerated); len(worse) > 0 {
+		return fmt.Errorf("%w in %d of %d: failed, or slower by more than %s; the first is %v",
+			ErrRegression, len(worse), len(c.pairs), units.Percent(tolerated), worse[0].A.Case)
+	}
+	if c.tested == 0 {
+		return errors.New("there is nothing to test, because no case has several launches on both sides: measure with --repeat 6")
+	}
+	return nil
+}
+
+// regressions returns the pairs that failed in B, or are slower and by more than the given share.
+func (c *Comparison) regressions(share float64) []pair {
+	return slices.DeleteFunc(slices.Clone(c.pairs), func(p pair) bool {
+		return p.Verdict != failed && (p.Verdict != slower || p.worse() <= share)
 	})
 }
 
-func (p Pair) testable() bool {
+func (p pair) testable() bool {
 	enough := func(launches []float64) bool { return len(launches) > 1 && slices.Min(launches) > 0 }
 	return p.Ratio.OK && enough(p.A.LaunchMedians) && enough(p.B.LaunchMedians)
 }
 
 func (c *Comparison) test() {
-	shifter := rank.Shifter{Alpha: falseAlarms / float64(max(c.Tested, 1))}
+	shifter := rank.Shifter{Alpha: falseAlarms / float64(max(c.tested, 1))}
 	assumed, untested := 0, 0
-	for i := range c.Pairs {
-		p := &c.Pairs[i]
+	for i := range c.pairs {
+		p := &c.pairs[i]
 		if !p.testable() {
-			if p.Verdict != Failed {
+			if p.Verdict != failed {
 				untested++
 			}
 			continue
@@ -132,18 +149,18 @@ func (c *Comparison) test() {
 		p.High = results.Some(max(math.Exp(min(high, widest)), p.Ratio.V))
 		switch {
 		case p.Low.V <= 1 && p.High.V >= 1:
-		case p.Worse() > 0:
-			p.Verdict = Slower
+		case p.worse() > 0:
+			p.Verdict = slower
 		default:
-			p.Verdict = Faster
+			p.Verdict = faster
 		}
 	}
 	if assumed > 0 {
-		c.Notes = append(c.Notes, fmt.Sprintf("Too few launches for ranks alone, so the interval assumes log-normal launches: %s. --repeat %d needs no such assumption.",
+		c.notes = append(c.notes, fmt.Sprintf("Too few launches for ranks alone, so the interval assumes log-normal launches: %s. --repeat %d needs no such assumption.",
 			cases(assumed), shifter.Needed()))
 	}
 	if untested > 0 {
-		c.Notes = append(c.Notes, "Not tested, for want of two launches above 0 on each side: "+cases(untested)+".")
+		c.notes = append(c.notes, "Not tested, for want of two launches above 0 on each side: "+cases(untested)+".")
 	}
 }
 
@@ -160,15 +177,15 @@ const leastSpread = 0.005
 
 // welch bounds the difference of the means without assuming equal spreads.
 func welch(a, b []float64, alpha float64) (low, high float64) {
-	var difference, variance, perFreedom float64
+	var shift, variance, perFreedom float64
 	for _, sample := range [][]float64{a, b} {
 		mean, v := stat.MeanVariance(sample, nil)
 		v = max(v, leastSpread*leastSpread) / float64(len(sample))
-		difference, variance, perFreedom = mean-difference, variance+v, perFreedom+v*v/float64(len(sample)-1)
+		shift, variance, perFreedom = mean-shift, variance+v, perFreedom+v*v/float64(len(sample)-1)
 	}
 	t := distuv.StudentsT{Sigma: math.Sqrt(variance), Nu: variance * variance / perFreedom}
 	reach := -t.Quantile(alpha / 2)
-	return difference - reach, difference + reach
+	return shift - reach, shift + reach
 }
 
 func cases(n int) string {

@@ -1,4 +1,4 @@
-package compare_test
+package compare
 
 import (
 	"encoding/json"
@@ -12,7 +12,6 @@ import (
 	"github.com/montanaflynn/stats"
 
 	"fibench/results"
-	"fibench/results/compare"
 )
 
 // A noise returns the logarithm of one launch's deviation.
@@ -42,9 +41,9 @@ func run(random *rand.Rand, n noise, cases, launches int, factor float64) result
 	return results.Set{Rows: rows}
 }
 
-func runs(t *testing.T, a, b results.Set) *compare.Comparison {
+func runs(t *testing.T, a, b results.Set) *Comparison {
 	t.Helper()
-	c, err := compare.Runs(a, b)
+	c, err := Runs(a, b)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,8 +64,8 @@ func TestFalseAlarmsAreAsRareAsPromised(t *testing.T) {
 	} {
 		alarms := 0.0
 		for range trials {
-			pairs := runs(t, run(random, c.noise, c.cases, c.launches, 1), run(random, c.noise, c.cases, c.launches, 1)).Pairs
-			if slices.ContainsFunc(pairs, func(p compare.Pair) bool { return p.Verdict != compare.Undecided }) {
+			pairs := runs(t, run(random, c.noise, c.cases, c.launches, 1), run(random, c.noise, c.cases, c.launches, 1)).pairs
+			if slices.ContainsFunc(pairs, func(p pair) bool { return p.Verdict != undecided }) {
 				alarms++
 			}
 		}
@@ -83,8 +82,8 @@ func TestFindsAPlantedChangeAndBoundsIt(t *testing.T) {
 	for _, cases := range []int{1, 23, 200} {
 		found, covered := 0, 0
 		for range trials {
-			p := runs(t, run(random, normal, cases, 6, 1), run(random, normal, cases, 6, 1.1)).Pairs[0]
-			if p.Verdict == compare.Slower {
+			p := runs(t, run(random, normal, cases, 6, 1), run(random, normal, cases, 6, 1.1)).pairs[0]
+			if p.Verdict == slower {
 				found++
 			}
 			if p.Low.V <= 1.1 && 1.1 <= p.High.V {
@@ -106,25 +105,25 @@ func pairOfRuns(launches int, factor float64) (a, b results.Set) {
 func TestAHigherRateIsFaster(t *testing.T) {
 	a, b := pairOfRuns(6, 2)
 	a.Rows[0].Kind, b.Rows[0].Kind = results.Rate, results.Rate
-	if got := runs(t, a, b).Pairs[0].Verdict; got != compare.Faster {
+	if got := runs(t, a, b).pairs[0].Verdict; got != faster {
 		t.Errorf("got %s", got)
 	}
-	if back := runs(t, b, a); len(back.Regressions(0.4)) != 1 || len(back.Regressions(0.6)) != 0 {
-		t.Errorf("half the rate counts as %g worse", back.Pairs[0].Worse())
+	if back := runs(t, b, a); len(back.regressions(0.4)) != 1 || len(back.regressions(0.6)) != 0 {
+		t.Errorf("half the rate counts as %g worse", back.pairs[0].worse())
 	}
 }
 
 func TestOneLaunchDecidesNothing(t *testing.T) {
 	a, b := pairOfRuns(1, 10)
-	if c := runs(t, a, b); c.Tested != 0 || c.Pairs[0].Verdict != compare.Undecided || c.Pairs[0].Low.OK || c.Pairs[0].Ratio.V < 9 {
-		t.Errorf("got %+v", c.Pairs[0])
+	if c := runs(t, a, b); c.tested != 0 || c.pairs[0].Verdict != undecided || c.pairs[0].Low.OK || c.pairs[0].Ratio.V < 9 {
+		t.Errorf("got %+v", c.pairs[0])
 	}
 }
 
 func TestAFailureIsARegression(t *testing.T) {
 	a, b := pairOfRuns(6, 1)
 	b.Rows[1] = results.Row{Tool: "fibench", Case: b.Rows[1].Case, Status: results.Failed}
-	if worse := runs(t, a, b).Regressions(0.05); len(worse) != 1 || worse[0].Verdict != compare.Failed {
+	if worse := runs(t, a, b).regressions(0.05); len(worse) != 1 || worse[0].Verdict != failed {
 		t.Errorf("got %+v", worse)
 	}
 }
@@ -133,7 +132,7 @@ func TestAMedianIsNeverSetAgainstAMean(t *testing.T) {
 	a, b := pairOfRuns(6, 1)
 	a.Rows[0].Mean = results.Some(2)
 	b.Rows[0].Median, b.Rows[0].Mean, b.Rows[0].LaunchMedians = results.Value{}, results.Some(3), nil
-	if got := runs(t, a, b).Pairs[0].Ratio.V; got != 1.5 {
+	if got := runs(t, a, b).pairs[0].Ratio.V; got != 1.5 {
 		t.Errorf("got %g", got)
 	}
 }
@@ -147,7 +146,7 @@ func TestRefusals(t *testing.T) {
 		for i := range b.Rows {
 			spoil(&b.Rows[i])
 		}
-		if _, err := compare.Runs(a, b); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Runs(a, b); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -163,8 +162,8 @@ func TestOutputSaysWhatDiffers(t *testing.T) {
 	a.Sources = []results.Source{{Run: &results.Run{Ranks: []results.Testbed{{Host: "n1", Kernel: "5.4", JobID: "1"}}}}}
 	b.Sources = []results.Source{{Run: &results.Run{Ranks: []results.Testbed{{Host: "n1", Kernel: "6.1", JobID: "2"}}}}}
 	c := runs(t, a, b)
-	if want := []compare.Difference{{What: "provider", A: "=1+1", B: "shm"}, {What: "kernel", A: "5.4", B: "6.1"}}; !slices.Equal(c.Differences, want) {
-		t.Errorf("got %v", c.Differences)
+	if want := []difference{{What: "provider", A: "=1+1", B: "shm"}, {What: "kernel", A: "5.4", B: "6.1"}}; !slices.Equal(c.differences, want) {
+		t.Errorf("got %v", c.differences)
 	}
 	var table, text, object strings.Builder
 	if c.WriteTable(&table) != nil || c.WriteCSV(&text) != nil || c.WriteJSON(&object) != nil {
@@ -179,7 +178,7 @@ func TestOutputSaysWhatDiffers(t *testing.T) {
 		t.Errorf("got\n%s", text.String())
 	}
 	var decoded struct{ Pairs []struct{ Ratio float64 } }
-	if err := json.Unmarshal([]byte(object.String()), &decoded); err != nil || decoded.Pairs[0].Ratio != c.Pairs[0].Ratio.V {
+	if err := json.Unmarshal([]byte(object.String()), &decoded); err != nil || decoded.Pairs[0].Ratio != c.pairs[0].Ratio.V {
 		t.Errorf("got %v for\n%s", err, object.String())
 	}
 }

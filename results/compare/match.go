@@ -32,7 +32,7 @@ func (c *Comparison) match(a, b []results.Row) error {
 	}
 	for i, n := range []int{left.onlyA, left.onlyB, left.unmeasured} {
 		if n > 0 {
-			c.Notes = append(c.Notes, []string{"Only in A: ", "Only in B: ", "Shared, but with no time or rate on both sides: "}[i]+cases(n)+".")
+			c.notes = append(c.notes, []string{"Only in A: ", "Only in B: ", "Shared, but with no time or rate on both sides: "}[i]+cases(n)+".")
 		}
 	}
 	return nil
@@ -55,13 +55,13 @@ func (c *Comparison) matchBenchmark(a, b sweep.Benchmark, left *tally) error {
 			left.onlyA++
 			continue
 		}
-		before := len(c.Pairs)
+		before := len(c.pairs)
 		for _, row := range own {
-			if err := c.pair(row, other); err != nil {
+			if err := c.addPair(row, other); err != nil {
 				return err
 			}
 		}
-		if left.onlyB--; len(c.Pairs) == before {
+		if left.onlyB--; len(c.pairs) == before {
 			left.unmeasured++
 		}
 	}
@@ -75,30 +75,30 @@ func (c *Comparison) keyColumns(a, b sweep.Benchmark) []string {
 	}
 	var columns []string
 	for _, column := range slices.Concat(a.Columns, sweep.Without(b.Columns, a.Columns...)) {
-		d := Difference{column, layout.Cell(column, a.Cases[0][0].Get(column)), layout.Cell(column, b.Cases[0][0].Get(column))}
+		d := difference{column, layout.Cell(column, a.Cases[0][0].Get(column)), layout.Cell(column, b.Cases[0][0].Get(column))}
 		switch {
 		case d.A == d.B || column == sweep.Size || !constant(a, column) || !constant(b, column):
 			columns = append(columns, column)
-		case !slices.Contains(c.Differences, d):
-			c.Differences = append(c.Differences, d)
+		case !slices.Contains(c.differences, d):
+			c.differences = append(c.differences, d)
 		}
 	}
 	return columns
 }
 
-func (c *Comparison) pair(a *results.Row, other sweep.Case) error {
+func (c *Comparison) addPair(a *results.Row, other sweep.Case) error {
 	if a.Status != results.OK || a.Kind == results.Plain || !a.Typical().OK {
 		return nil
 	}
 	b := other.Metric(a.Metric)
 	if either := cmp.Or(b, other[0]); either.Status == results.Failed {
-		c.Pairs = append(c.Pairs, Pair{A: a, B: either, ValueA: a.Typical(), Verdict: Failed})
+		c.pairs = append(c.pairs, pair{A: a, B: either, ValueA: a.Typical(), Verdict: failed})
 		return nil
 	}
 	if b == nil || b.Status != results.OK {
 		return nil
 	}
-	p := Pair{A: a, B: b, ValueA: a.Median, ValueB: b.Median, Verdict: Undecided}
+	p := pair{A: a, B: b, ValueA: a.Median, ValueB: b.Median, Verdict: undecided}
 	if !a.Median.OK || !b.Median.OK {
 		p.ValueA, p.ValueB = a.Mean, b.Mean
 	}
@@ -110,22 +110,22 @@ func (c *Comparison) pair(a *results.Row, other sweep.Case) error {
 	case p.ValueA.V > 0:
 		p.Ratio = results.Some(p.ValueB.V / p.ValueA.V)
 	}
-	c.Pairs = append(c.Pairs, p)
+	c.pairs = append(c.pairs, p)
 	return nil
 }
 
-func testbedDifferences(a, b []results.Source) []Difference {
+func testbedDifferences(a, b []results.Source) []difference {
 	factsA, factsB := testbedFacts(a), testbedFacts(b)
 	if len(factsA) == 0 || len(factsB) == 0 {
 		known := map[bool]string{true: "recorded", false: "unknown (no run.json)"}
-		return []Difference{{"testbed", known[len(factsA) > 0], known[len(factsB) > 0]}}
+		return []difference{{"testbed", known[len(factsA) > 0], known[len(factsB) > 0]}}
 	}
 	all := maps.Clone(factsA)
 	maps.Copy(all, factsB)
-	var differences []Difference
+	var differences []difference
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		if factsA[name] != factsB[name] {
-			differences = append(differences, Difference{name, factsA[name], factsB[name]})
+			differences = append(differences, difference{name, factsA[name], factsB[name]})
 		}
 	}
 	return differences

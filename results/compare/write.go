@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"fibench/internal/sheet"
 	"fibench/internal/units"
 	"fibench/results"
 	"fibench/results/internal/layout"
@@ -21,7 +22,7 @@ const tableWidth = 120
 // WriteTable writes the comparison for people: a table for each metric, then what differs, and the caveats.
 func (c *Comparison) WriteTable(w io.Writer) error {
 	var b strings.Builder
-	for _, pairs := range sweep.GroupBy(c.Pairs, func(p Pair) string { return p.A.Benchmark + "\x00" + p.A.Metric }) {
+	for _, pairs := range sweep.GroupBy(c.pairs, func(p pair) string { return p.A.Benchmark + "\x00" + p.A.Metric }) {
 		b.WriteString(table(pairs) + "\n")
 	}
 	if _, err := io.WriteString(w, b.String()); err != nil {
@@ -33,9 +34,9 @@ func (c *Comparison) WriteTable(w io.Writer) error {
 // WriteCaveats writes the end of the table: what differs, the notes and the conclusion.
 func (c *Comparison) WriteCaveats(w io.Writer) error {
 	var b strings.Builder
-	if len(c.Differences) > 0 {
+	if len(c.differences) > 0 {
 		columns := []layout.Column{{Title: "differs", Left: true}, {Title: "A", Left: true}, {Title: "B", Left: true}}
-		for _, d := range c.Differences {
+		for _, d := range c.differences {
 			for i, text := range []string{d.What, d.A, d.B} {
 				columns[i].Cells = append(columns[i].Cells, cmp.Or(text, "-"))
 			}
@@ -44,7 +45,7 @@ func (c *Comparison) WriteCaveats(w io.Writer) error {
 	} else {
 		b.WriteString("The settings and testbeds do not differ.\n")
 	}
-	for _, note := range slices.Concat(c.Notes, c.rowNotes()) {
+	for _, note := range slices.Concat(c.notes, c.rowNotes()) {
 		b.WriteString(layout.Printable(note) + "\n")
 	}
 	b.WriteString(c.conclusion() + "\n")
@@ -53,7 +54,7 @@ func (c *Comparison) WriteCaveats(w io.Writer) error {
 }
 
 // caseColumns returns those of A's cases.
-func caseColumns(pairs []Pair) []string {
+func caseColumns(pairs []pair) []string {
 	rows := make([]results.Row, len(pairs))
 	for i, p := range pairs {
 		rows[i].Case = p.A.Case
@@ -62,11 +63,11 @@ func caseColumns(pairs []Pair) []string {
 	return columns
 }
 
-func table(pairs []Pair) string {
+func table(pairs []pair) string {
 	first := pairs[0].A
 	var shared []string
 	var columns []layout.Column
-	add := func(column layout.Column, text func(Pair) string) {
+	add := func(column layout.Column, text func(pair) string) {
 		for _, p := range pairs {
 			column.Cells = append(column.Cells, text(p))
 		}
@@ -74,22 +75,22 @@ func table(pairs []Pair) string {
 	}
 	for _, name := range append([]string{"tool"}, caseColumns(pairs)...) {
 		title := strings.TrimSuffix(name, "_bytes")
-		if name == sweep.Size || slices.ContainsFunc(pairs, func(p Pair) bool { return p.A.Get(name) != first.Get(name) }) {
-			add(layout.Column{Title: title}, func(p Pair) string { return layout.Cell(name, p.A.Get(name)) })
+		if name == sweep.Size || slices.ContainsFunc(pairs, func(p pair) bool { return p.A.Get(name) != first.Get(name) }) {
+			add(layout.Column{Title: title}, func(p pair) string { return layout.Cell(name, p.A.Get(name)) })
 		} else if name != "tool" && first.Get(name) == pairs[0].B.Get(name) {
 			shared = append(shared, title+"="+layout.Cell(name, first.Get(name)))
 		}
 	}
-	add(layout.Column{Title: "A", Unit: first.Unit}, func(p Pair) string { return brief(p.ValueA, 3) })
-	add(layout.Column{Title: "B", Unit: first.Unit}, func(p Pair) string { return brief(p.ValueB, 3) })
-	add(layout.Column{Title: "B/A"}, func(p Pair) string { return brief(p.Ratio, 3) })
-	add(layout.Column{Title: "interval"}, func(p Pair) string {
+	add(layout.Column{Title: "A", Unit: first.Unit}, func(p pair) string { return brief(p.ValueA, 3) })
+	add(layout.Column{Title: "B", Unit: first.Unit}, func(p pair) string { return brief(p.ValueB, 3) })
+	add(layout.Column{Title: "B/A"}, func(p pair) string { return brief(p.Ratio, 3) })
+	add(layout.Column{Title: "interval"}, func(p pair) string {
 		if !p.Low.OK {
 			return ""
 		}
 		return brief(p.Low, 3) + " - " + brief(p.High, 3)
 	})
-	add(layout.Column{Title: "B is", Left: true}, func(p Pair) string {
+	add(layout.Column{Title: "B is", Left: true}, func(p pair) string {
 		if p.statistic() == "mean" {
 			return string(p.Verdict) + " (means)"
 		}
@@ -98,8 +99,8 @@ func table(pairs []Pair) string {
 	return layout.Wrap(first.Benchmark+" "+first.Metric+":", shared, tableWidth) + layout.Table(columns)
 }
 
-func (p Pair) statistic() string {
-	if p.A.Median.OK && (p.B.Median.OK || p.Verdict == Failed) {
+func (p pair) statistic() string {
+	if p.A.Median.OK && (p.B.Median.OK || p.Verdict == failed) {
 		return "median"
 	}
 	return "mean"
@@ -115,7 +116,7 @@ func brief(v results.Value, figures int) string {
 // rowNotes words the caveats of the rows that were compared.
 func (c *Comparison) rowNotes() []string {
 	var notes []string
-	for _, p := range c.Pairs {
+	for _, p := range c.pairs {
 		for i, row := range []*results.Row{p.A, p.B} {
 			for _, note := range row.Notes {
 				notes = append(notes, "AB"[i:i+1]+": "+note)
@@ -131,15 +132,15 @@ func (c *Comparison) rowNotes() []string {
 }
 
 func (c *Comparison) conclusion() string {
-	count := map[Verdict]int{}
-	for _, p := range c.Pairs {
+	count := map[verdict]int{}
+	for _, p := range c.pairs {
 		count[p.Verdict]++
 	}
-	text := fmt.Sprintf("B against A: %d faster, %d slower, %d undecided", count[Faster], count[Slower], count[Undecided])
-	if count[Failed] > 0 {
-		text += fmt.Sprintf(", %d failed", count[Failed])
+	text := fmt.Sprintf("B against A: %d faster, %d slower, %d undecided", count[faster], count[slower], count[undecided])
+	if count[failed] > 0 {
+		text += fmt.Sprintf(", %d failed", count[failed])
 	}
-	if c.Tested > 0 {
+	if c.tested > 0 {
 		text += ". The intervals hold together with " + units.Percent(rank.Confidence) + " confidence"
 	}
 	return text + "."
@@ -148,19 +149,19 @@ func (c *Comparison) conclusion() string {
 // figureColumns follow the columns of the case in CSV and JSON.
 var figureColumns = []string{"a", "b", "ratio", "ratio_low", "ratio_high"}
 
-func (p Pair) figures() []results.Value {
+func (p pair) figures() []results.Value {
 	return []results.Value{p.ValueA, p.ValueB, p.Ratio, p.Low, p.High}
 }
 
 // WriteCSV writes a row for each pair. Where the runs differ in a column, it shows A's value.
 func (c *Comparison) WriteCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
-	columns := slices.Concat([]string{"tool", "benchmark"}, caseColumns(c.Pairs), []string{"metric", "unit"})
+	columns := slices.Concat([]string{"tool", "benchmark"}, caseColumns(c.pairs), []string{"metric", "unit"})
 	_ = out.Write(slices.Concat(columns, []string{"statistic"}, figureColumns, []string{"verdict"})) // Error reports it
-	for _, p := range c.Pairs {
+	for _, p := range c.pairs {
 		var record []string
 		for _, column := range columns {
-			record = append(record, layout.Inert(p.A.Get(column)))
+			record = append(record, sheet.Inert(p.A.Get(column)))
 		}
 		record = append(record, p.statistic())
 		for _, v := range p.figures() {
@@ -174,7 +175,7 @@ func (c *Comparison) WriteCSV(w io.Writer) error {
 
 // WriteJSON writes an object with the pairs, the differences and the notes.
 func (c *Comparison) WriteJSON(w io.Writer) error {
-	type pair struct {
+	type object struct {
 		results.Case
 		Metric    string   `json:"metric"`
 		Unit      string   `json:"unit"`
@@ -184,21 +185,21 @@ func (c *Comparison) WriteJSON(w io.Writer) error {
 		Ratio     *float64 `json:"ratio"`
 		Low       *float64 `json:"ratio_low"`
 		High      *float64 `json:"ratio_high"`
-		Verdict   Verdict  `json:"verdict"`
+		Verdict   verdict  `json:"verdict"`
 	}
 	document := struct {
-		Pairs       []pair       `json:"pairs"`
-		Differences []Difference `json:"differences"`
+		Pairs       []object     `json:"pairs"`
+		Differences []difference `json:"differences"`
 		Notes       []string     `json:"notes"`
-	}{nil, append([]Difference{}, c.Differences...), append(append([]string{}, c.Notes...), c.rowNotes()...)}
+	}{nil, append([]difference{}, c.differences...), append(append([]string{}, c.notes...), c.rowNotes()...)}
 	number := func(v results.Value) *float64 {
 		if !v.OK {
 			return nil
 		}
 		return &v.V
 	}
-	for _, p := range c.Pairs {
-		document.Pairs = append(document.Pairs, pair{
+	for _, p := range c.pairs {
+		document.Pairs = append(document.Pairs, object{
 			p.A.Case, p.A.Metric, p.A.Unit, p.statistic(),
 			number(p.ValueA), number(p.ValueB), number(p.Ratio), number(p.Low), number(p.High), p.Verdict,
 		})

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"fibench/internal/fit"
 	"fibench/internal/units"
 	"fibench/results"
+	"fibench/results/internal/fit"
 	"fibench/results/internal/layout"
 	"fibench/results/internal/sweep"
 )

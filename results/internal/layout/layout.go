@@ -1,4 +1,4 @@
-// Package layout prepares text for terminals and spreadsheets.
+// Package layout prepares text for terminals.
 package layout
 
 import (
@@ -8,7 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"fibench/internal/sheet"
 	"fibench/internal/units"
 )
 
@@ -92,6 +91,3 @@ func Cell(column, value string) string {
 	}
 	return value
 }
-
-// Inert keeps a cell of a CSV file from being computed.
-func Inert(text string) string { return sheet.Inert(text) }

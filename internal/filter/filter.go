@@ -1,13 +1,14 @@
-package results
+// Package filter chooses rows of results as the flag --filter words it.
+package filter
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"fibench/internal/units"
+	"fibench/results"
 )
 
 // A Filter keeps rows by the value of one column.
@@ -18,9 +19,9 @@ type Filter struct {
 	exclude  bool
 }
 
-// ParseFilter reads COLUMN=A,B to keep those values, COLUMN!=A,B to drop them, or COLUMN=FROM:TO for a range of
+// Parse reads COLUMN=A,B to keep those values, COLUMN!=A,B to drop them, or COLUMN=FROM:TO for a range of
 // numbers. Letter case does not matter, "size" stands for size_bytes, and sizes may be written as 4K.
-func ParseFilter(text string) (Filter, error) {
+func Parse(text string) (Filter, error) {
 	column, list, found := strings.Cut(text, "=")
 	var f Filter
 	column, f.exclude = strings.CutSuffix(strings.TrimSpace(column), "!")
@@ -66,7 +67,7 @@ func (f Filter) number(text string) (float64, error) {
 	return strconv.ParseFloat(strings.TrimSpace(text), 64)
 }
 
-func (f Filter) keeps(r *Row) bool {
+func (f Filter) keeps(r *results.Row) bool {
 	cell := r.Get(f.column)
 	if f.values == nil {
 		v, err := strconv.ParseFloat(cell, 64)
@@ -76,34 +77,42 @@ func (f Filter) keeps(r *Row) bool {
 }
 
 // Select returns the rows that pass every filter. If none does, the error says what there is to choose from.
-func Select(rows []Row, filters ...Filter) ([]Row, error) {
+func Select(rows []results.Row, filters ...Filter) ([]results.Row, error) {
 	for _, f := range filters {
 		if err := CheckColumn(rows, f.column); err != nil {
 			return nil, err
 		}
 	}
 	for _, f := range filters {
-		var kept []Row
-		present := map[string]bool{}
+		var kept []results.Row
 		for i := range rows {
-			if present[rows[i].Get(f.column)] = true; f.keeps(&rows[i]) {
+			if f.keeps(&rows[i]) {
 				kept = append(kept, rows[i])
 			}
 		}
 		if len(kept) == 0 {
-			const mostNamed = 30
-			values := slices.SortedFunc(maps.Keys(present), compareCells)
-			return nil, fmt.Errorf("the filter on %s leaves no row: its values are %q", f.column, values[:min(len(values), mostNamed)])
+			return nil, fmt.Errorf("the filter on %s leaves no row: its values are %q", f.column, someValues(rows, f.column))
 		}
 		rows = kept
 	}
 	return rows, nil
 }
 
+func someValues(rows []results.Row, column string) (values []string) {
+	const most = 30
+	for i := 0; i < len(rows) && len(values) < most; i++ {
+		if value := rows[i].Get(column); !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 // CheckColumn returns an error that lists the columns of the rows, unless name is one of them.
-func CheckColumn(rows []Row, name string) error {
-	columns, facts := ColumnNames(rows)
-	names := appendNew(slices.Concat([]string{"tool", "benchmark"}, caseColumns), slices.Concat(columns, facts, []string{"metric", "unit", "status"})...)
+func CheckColumn(rows []results.Row, name string) error {
+	columns, facts := results.ColumnNames(rows)
+	always := strings.Fields("tool benchmark provider op progress wait size_bytes metric unit status")
+	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(always, columns, facts))))
 	if slices.Contains(names, name) {
 		return nil
 	}
