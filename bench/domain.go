@@ -30,16 +30,11 @@ func (r *Rank) Config() fabric.Config {
 
 // Open opens a domain that lasts as long as the case, and records what was granted. All ranks
 // must call it. Unless the case names a provider, they get the most preferred one that all of
-// them can open. If there is none, the case is skipped.
+// them can open and that has all the options given. If there is none, the case is skipped.
 func (r *Rank) Open(config fabric.Config) (fabric.Domain, error) {
 	candidates := []string{config.Provider}
 	if config.Provider == "" {
-		candidates = nil
-		for _, p := range fabric.Providers() {
-			if d := p.Describe(); d.Preference > 0 {
-				candidates = append(candidates, d.Name)
-			}
-		}
+		candidates = preferred(config.Options)
 	}
 	var reasons []string
 	for _, config.Provider = range candidates {
@@ -55,9 +50,26 @@ func (r *Rank) Open(config fabric.Config) (fabric.Domain, error) {
 		reasons = append(reasons, err.Error())
 	}
 	if reasons == nil {
-		return nil, Skip("this build has no provider to choose by itself: name one with --provider")
+		return nil, Skip("no provider that is chosen by default has these options: name one with --provider")
 	}
 	return nil, Skip("%s", strings.Join(reasons, "; "))
+}
+
+// preferred leaves out the providers that would ignore an option, or else a row with device=mlx5_0
+// could hold a figure of shm.
+func preferred(options map[string]string) (names []string) {
+	for _, p := range fabric.Providers() {
+		d, known := p.Describe(), 0
+		for _, option := range d.Options {
+			if _, given := options[option.Name]; given {
+				known++
+			}
+		}
+		if d.Preference > 0 && known == len(options) {
+			names = append(names, d.Name)
+		}
+	}
+	return names
 }
 
 // openEverywhere gives every rank the same Skip if one of them lacks the provider.
@@ -88,7 +100,7 @@ func cannotRun(err error) bool {
 	return errors.Is(err, fabric.ErrUnavailable) || errors.Is(err, fabric.ErrUnsupported) || errors.Is(err, fabric.ErrLimit)
 }
 
-func (r *Rank) hostOf(index int) string { return r.member.Hosts()[r.order.Members[index]] }
+func (r *Rank) hostOf(index int) string { return r.hosts[r.order.Members[index]] }
 
 // unpinned keeps the threads that a C library starts in open from inheriting this rank's one CPU.
 func (r *Rank) unpinned(open func() error) error {
@@ -104,9 +116,11 @@ func (r *Rank) unpinned(open func() error) error {
 
 func (r *Rank) describe(asked fabric.Config, info fabric.Info) {
 	r.Fact("provider", info.Provider)
-	// A rank that the benchmark has given another mode does not speak for the case.
+	// A domain that the benchmark has given another mode does not speak for the case.
 	if asked.Progress.String() == r.Get("progress") {
 		r.Fact("progress", info.Progress.String())
+	} else if r.Get("progress") != "" && info.Progress != asked.Progress {
+		r.Note(fmt.Sprintf("the peer or baseline was granted %v progress, not %v", info.Progress, asked.Progress))
 	}
 	if asked.ControlProgress.String() == r.Get("control_progress") {
 		r.Fact("control_progress", info.ControlProgress.String())
@@ -137,6 +151,9 @@ func (r *Rank) Buffer(domain fabric.Domain, size int) ([]byte, error) {
 	if memory := host.Memory(); memory > 0 && int64(size) > memory/2/int64(neighbours) {
 		return nil, Skip("the buffers would take over half of this host's %s of memory", units.Bytes(memory))
 	}
+	if !affordable(int64(size)) {
+		return nil, Skip("the buffers would take nearly all the memory that is free for this job")
+	}
 	allocate, free := host.Map, host.Unmap
 	if r.Get("buffers") == "shared" {
 		allocate, free = domain.Alloc, domain.Free
@@ -151,4 +168,11 @@ func (r *Rank) Buffer(domain fabric.Domain, size int) ([]byte, error) {
 		buf[i] = 1
 	}
 	return buf[:size], nil
+}
+
+// affordable spares a job that Slurm or a container confines from being killed. Modest amounts
+// always are, because the kernel finds them among cached files that it does not count as free.
+func affordable(bytes int64) bool {
+	const modest = 256 << 20
+	return bytes <= modest || bytes <= host.AvailableMemory()/4*3
 }

@@ -115,7 +115,7 @@ func (e Experiment) expand(started int) ([]Job, error) {
 		}
 		if p.Name == "ranks" && given[p.Name] == nil && started > 0 {
 			if given[p.Name], err = p.values(strconv.Itoa(started)); err != nil {
-				return nil, &SettingError{p.Name, err}
+				return nil, &SettingError{p.Name, fmt.Errorf("it defaults to all that the launcher started, but %w", err)}
 			}
 		}
 		if cases, err = p.multiply(cases, given[p.Name]); err != nil {

@@ -26,6 +26,8 @@ const (
 
 	// longestStretch keeps a wrong guess of the pace from making a run much too long.
 	longestStretch = 250 * time.Millisecond
+	// A time that is missed by under 5%, and by less than this, is not worth another stretch.
+	longestShortfall = 10 * time.Millisecond
 	// leadIn is run unrecorded before each stretch, while the threads that agreed on it go back to sleep.
 	leadIn = 500 * time.Microsecond
 	// A thread that stood in the run queue for over this share of the time was kept from its CPU.
@@ -106,7 +108,8 @@ type loop struct {
 
 // run does an amount of work, in stretches between which the ranks agree on the time taken.
 func (l *loop) run(goal amount, record bool) (done amount, err error) {
-	for done.Iterations < max(goal.Iterations, 1) && goal != (amount{}) || float64(done.Time) < 0.95*float64(goal.Time) {
+	enough := goal.Time - min(goal.Time/20, longestShortfall)
+	for done.Iterations < max(goal.Iterations, 1) && goal != (amount{}) || done.Time < enough {
 		n := l.next(goal, done)
 		stretch := l.unrecorded
 		if record {

@@ -17,7 +17,7 @@ import (
 type Param struct {
 	Name  string // of the flag
 	Short string // its one-letter form, if any
-	// Usage describes the flag. A word in back quotes stands for the value in the help.
+	// Usage describes the flag. In the help the value is called "list", or by a word in back quotes here.
 	Usage string
 	// Column names the column. If it is empty, Name does, with underscores for hyphens.
 	Column string
@@ -117,7 +117,7 @@ func Count(name, usage, defaults string, least, most int64) Param {
 	return Param{Name: name, Usage: usage, Default: defaults, Parse: numbers(func(text string) (int64, error) {
 		n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+			return 0, fmt.Errorf("%q is not a whole number from %d to %d, in plain digits", text, least, most)
 		}
 		return n, nil
 	})}
@@ -131,13 +131,16 @@ const maxSize = 256 << 30
 func Sizes(defaults string) Param {
 	return Param{
 		Name: "sizes", Short: "s", Column: "size_bytes", Default: defaults,
-		Usage: "`list` of sizes in bytes: 8, or 8,4K,1M, or the powers of two in 1:4M",
+		Usage: "sizes in bytes: 8, or 8,4K,1M, or the powers of two in 1:4M",
 		Parse: numbers(func(text string) (int64, error) {
 			size, err := units.ParseSize(text)
-			if err == nil && size > maxSize {
-				err = fmt.Errorf("size %s is over the limit of %s", units.Size(size), units.Size(maxSize))
+			switch {
+			case err != nil:
+				return 0, fmt.Errorf("%w, and a range as 1:4M", err)
+			case size > maxSize:
+				return 0, fmt.Errorf("size %s is over the limit of %s", units.Size(size), units.Size(maxSize))
 			}
-			return size, err
+			return size, nil
 		}),
 		DefaultFor: func(c Case) string {
 			if c.Get("op") == "atomic" {

@@ -26,7 +26,8 @@ type Rank struct {
 	metrics   []Metric
 	index     int
 
-	machines    []string // of each rank
+	hosts       []string // by the launcher's numbers
+	machines    []string // by index
 	acrossHosts bool
 	mask        []int
 	seat        host.Seat
@@ -108,12 +109,6 @@ func Exchange[T any](r *Rank, mine T) ([]T, error) {
 		}
 	}
 	return all, nil
-}
-
-// Barrier returns once every rank has called it, as [Exchange] does.
-func (r *Rank) Barrier() error {
-	_, err := Exchange(r, true)
-	return err
 }
 
 func (r *Rank) gather(part []byte) (parts [][]byte, err error) {

@@ -194,7 +194,13 @@ func (r *Runner) take(ctx context.Context, dir *results.Dir, t turn) error {
 	return fmt.Errorf("%w (in %v)", err, t.job.Case)
 }
 
+// rankMemory is more than a rank takes beside its buffers.
+const rankMemory = 32 << 20
+
 func (r *Runner) launch(ctx context.Context, job *Job) (o outcome, err error) {
+	if r.process.Fresh() && !affordable(int64(job.ranks)*rankMemory) {
+		return o, Skip("%d ranks may need more memory than is free on this host: start fewer, or spread them with a launcher", job.ranks)
+	}
 	hub, err := r.process.Launch(job.ranks)
 	if err != nil {
 		return o, err

@@ -50,7 +50,8 @@ func onSecond(act func(*bench.Rank) error) func(*bench.Rank) error {
 		if r.Index() == 1 {
 			return act(r)
 		}
-		return r.Barrier()
+		_, err := bench.Exchange(r, true)
+		return err
 	}
 }
 
@@ -253,4 +254,19 @@ func TestRowsShowWhatWasGranted(t *testing.T) {
 	if row.Get("progress") != "manual" || row.Get("progress_asked") != "auto" || !noted(row, "simulated device") {
 		t.Errorf("columns %v, notes %q", row.Columns, row.Notes)
 	}
+}
+
+func TestAnOptionChoosesItsProvider(t *testing.T) {
+	if row := rowsOf(t, "lat", brief+"sizes=8;interface=lo")[0]; row.Get("provider") != "tcp" {
+		t.Errorf("got %v", row.Case)
+	}
+	expect(t, rowsOf(t, "lat", brief+"sizes=8;interface=nonesuch"), results.Skipped, "nonesuch")
+	expect(t, rowsOf(t, "lat", brief+"sizes=8;interface=lo;shm-cma=off"), results.Skipped, "name one with --provider")
+}
+
+func TestMoreRanksThanMemoryAreNotStarted(t *testing.T) {
+	if host.AvailableMemory() > 128<<30 {
+		t.Skip("this host has room for the most ranks that can be asked for")
+	}
+	expect(t, rowsOf(t, "rate", brief+"ranks=4096"), results.Skipped, "more memory than is free")
 }

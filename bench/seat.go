@@ -36,9 +36,12 @@ func (r *Rank) takeSeat() (err error) {
 			masks = append(masks, other.Mask)
 		}
 	}
-	r.seat = host.Place(masks)[place]
+	seats := host.Place(masks)
 	if chosen, err := host.ParseCPUs(r.Get("cpus")); err == nil {
-		r.seat = host.PlaceOn(host.Describe(chosen), len(masks))[place]
+		seats = host.PlaceOn(host.Describe(chosen), len(masks))
+	}
+	if r.seat = seats[place]; !r.acrossHosts && r.seat.CPU.Socket != seats[0].CPU.Socket {
+		r.Note("ranks on different sockets")
 	}
 	if err := host.Pin(r.seat.CPU.ID); err != nil {
 		return fmt.Errorf("cannot run on CPU %d (%w): choose --cpus from %s", r.seat.CPU.ID, err, host.FormatCPUs(r.mask))

@@ -85,7 +85,7 @@ func serve(p *launch.Process) error {
 
 // obey carries out one order. A failure goes to the member, which tells everyone.
 func obey(p *launch.Process, body []byte) report {
-	r := &Rank{member: p.Member, abandoned: p.Member.Abandoned(), recording: true}
+	r := &Rank{member: p.Member, hosts: p.Member.Hosts(), abandoned: p.Member.Abandoned(), recording: true}
 	r.report.Facts = map[string]string{}
 	if err := json.Unmarshal(body, &r.order); err != nil {
 		r.fail(fmt.Errorf("the order is illegible: %w", err))

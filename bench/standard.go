@@ -16,27 +16,27 @@ import (
 
 // Op returns the parameter --op, which [Connect] follows.
 func Op() Param {
-	return Choice("op", "`list` of operations", "tagged", "tagged", "send", "write", "read", "atomic")
+	return Choice("op", "operations", "tagged", "tagged", "send", "write", "read", "atomic")
 }
 
 // Progress returns the parameter --progress, which [Rank.Config] follows.
 func Progress(defaults string) Param {
-	return Choice("progress", "`list` of what drives transfers", defaults, "manual", "auto")
+	return Choice("progress", "what drives transfers", defaults, "manual", "auto")
 }
 
 // ControlProgress returns the parameter --control-progress, which [Rank.Config] follows.
 func ControlProgress(defaults string) Param {
-	return Choice("control-progress", "`list` of what drives address insertion, registration and joins", defaults, "manual", "auto")
+	return Choice("control-progress", "what drives address insertion, registration and joins", defaults, "manual", "auto")
 }
 
 // Wait returns the parameter --wait, which [Connect] follows.
 func Wait() Param {
-	return Choice("wait", "`list` of ways to wait for a completion", "spin", "spin", "yield", "block", "fd")
+	return Choice("wait", "ways to wait for a completion", "spin", "spin", "yield", "block", "fd")
 }
 
 // Buffers returns the parameter --buffers, which [Rank.Buffer] follows.
 func Buffers() Param {
-	return Choice("buffers", "`list` of kinds of memory, ordinary or from the domain's allocator", "private", "private", "shared")
+	return Choice("buffers", "kinds of memory, ordinary or from the domain's allocator", "private", "private", "shared")
 }
 
 // Verify returns the parameter --verify, which [Connect] follows.
@@ -49,13 +49,13 @@ const maxWindow = 16384
 
 // Window returns the parameter --window.
 func Window(defaults string) Param {
-	return Count("window", "`list` of numbers of messages in flight: 64, or the powers of two in 1:256", defaults, 1, maxWindow)
+	return Count("window", "numbers of messages in flight: 64, or the powers of two in 1:256", defaults, 1, maxWindow)
 }
 
 // Ranks returns the parameter -n, for a benchmark that runs on any multiple of a number of ranks.
 // Under a launcher its default is all the ranks that were started.
 func Ranks(defaults string, multiple int) Param {
-	p := Count("ranks", "`list` of numbers of ranks; under a launcher, by default all that it started", defaults, int64(multiple), launch.MaxRanks)
+	p := Count("ranks", "numbers of ranks; under a launcher, by default all that it started", defaults, int64(multiple), launch.MaxRanks)
 	p.Short = "n"
 	count := p.Parse
 	p.Parse = func(item string) ([]string, error) {
@@ -100,7 +100,7 @@ func providerParam() Param {
 	}
 	return Param{
 		Name: "provider", Short: "p",
-		Usage: "`list` of providers: " + strings.Join(names, ", ") + " (default: the best that all ranks have)",
+		Usage: "providers: " + strings.Join(names, ", ") + " (default: the best that all ranks have)",
 		Parse: func(item string) ([]string, error) {
 			family, _, _ := strings.Cut(item, ":")
 			name := strings.ToLower(family) + item[len(family):]

@@ -23,7 +23,7 @@ A megabyte is a million bytes. With --direction=both the figure is the sum of th
 		},
 		Params: []bench.Param{
 			bench.Op(), bench.Sizes("1:4M"), bench.Window("64"),
-			bench.Choice("direction", "`list` of ways in which data flows", "one", "one", "both"),
+			bench.Choice("direction", "ways in which data flows", "one", "one", "both"),
 			bench.Progress("manual"), bench.Wait(), bench.Buffers(), bench.Verify(),
 		},
 		Metrics: []bench.Metric{{Name: "bandwidth", Unit: "MB/s", Kind: results.Rate}},

@@ -23,9 +23,9 @@ const (
 )
 
 func (benchmark) Describe() bench.Description {
-	count := bench.Count("count", "`list` of numbers of addresses or regions in a batch (regions: by default up to 1000)", "1,10,100,1000,10000,100000", 1, maxCount)
+	count := bench.Count("count", "numbers of addresses or regions in a batch (regions: by default up to 1000)", "1,10,100,1000,10000,100000", 1, maxCount)
 	count.DefaultFor = func(c bench.Case) string { return map[string]string{"register": "1,10,100,1000"}[c.Get("operation")] }
-	endpoints := bench.Count("endpoints", "`list` of numbers of different endpoints whose names a batch repeats", "16", 1, maxEndpoints)
+	endpoints := bench.Count("endpoints", "numbers of different endpoints whose names a batch repeats", "16", 1, maxEndpoints)
 	endpoints.When = func(c bench.Case) bool { return c.Get("operation") == "insert" }
 	return bench.Description{
 		Name:    "control",
@@ -37,8 +37,8 @@ func (benchmark) Describe() bench.Description {
 			"fibench control --operation=insert --completion=eq --control-progress=manual,auto --count=1,100000",
 		},
 		Params: []bench.Param{
-			bench.Choice("operation", "`list` of control operations", "insert,register", "insert", "register"),
-			bench.Choice("completion", "`list` of ways to learn the result, from the call or from an event queue", "sync,eq", "sync", "eq"),
+			bench.Choice("operation", "control operations", "insert,register", "insert", "register"),
+			bench.Choice("completion", "ways to learn the result, from the call or from an event queue", "sync,eq", "sync", "eq"),
 			bench.ControlProgress("manual,auto"), count, endpoints,
 		},
 		Metrics: []bench.Metric{bench.Latency("latency"), {Name: "operation_rate", Unit: "op/s", Kind: results.Rate}, bench.Latency("call")},
@@ -120,10 +120,10 @@ func (m *meter) once() error {
 		_ = m.batch.finish() // it would only repeat that the batch is incomplete
 		return err
 	}
-	length := func(ticks clock.Ticks) time.Duration { return time.Duration(float64(ticks)*clock.TickLength() + 0.5) }
-	m.latency.Add(length(end - begin))
-	m.rate.Add(length(end - begin))
-	m.call.Add(length(returned - begin))
+	whole := max(end-begin, 1).Duration() // a coarse clock may see no tick pass, and a rate needs one
+	m.latency.Add(whole)
+	m.rate.Add(whole)
+	m.call.Add((returned - begin).Duration())
 	if m.sinceCollection += m.count; m.sinceCollection >= collectAfter {
 		m.sinceCollection = 0
 		m.rank.Collect()

@@ -33,7 +33,7 @@ In a group that is ready, latency is half a round trip of two multicasts, and lo
 		},
 		Params: []bench.Param{
 			bench.Ranks("2:8", 1), bench.Sizes("8"),
-			bench.Duration("interval", "`list` of times between the messages that are sent without waiting", "100us", time.Second),
+			bench.Duration("interval", "times between the messages that are sent without waiting", "100us", time.Second),
 			bench.Progress("manual"), bench.Verify(),
 		},
 		Metrics: []bench.Metric{

@@ -106,7 +106,7 @@ func (m *member) ask(asked *[recentQuestions]clock.Ticks, record func(time.Durat
 		asked[number%recentQuestions] = clock.Now()
 		m.multicast(answerer, number)
 		if m.await(lossPatience, func() bool { return !after(first, m.latest[answerer]) }) {
-			record(time.Duration(float64(clock.Now()-asked[m.latest[answerer]%recentQuestions]) * clock.TickLength()))
+			record((clock.Now() - asked[m.latest[answerer]%recentQuestions]).Duration())
 			return
 		}
 		if waited := time.Duration(tries) * lossPatience; waited >= m.Timeout()*3/4 || tries == recentQuestions {

@@ -55,6 +55,9 @@ func overlap(r *bench.Rank) error {
 	if err != nil {
 		return err
 	}
+	if o.alone.Median() < o.pure.Median() {
+		r.Note("the transfer outlasted the computation, so the overlap is too low")
+	}
 	// OSU's formula, but with the computation timed alone: time that a progress thread takes
 	// from it is then not counted as overlap.
 	r.Fact("formula", "1-(total-compute)/pure")

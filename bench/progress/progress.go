@@ -66,13 +66,13 @@ func params() []bench.Param {
 	sizes.Usage += "; for polling the default is 8,512K"
 	sizes.DefaultFor = func(c bench.Case) string { return map[string]string{"polling": "8,512K"}[c.Get("scenario")] }
 	return []bench.Param{
-		bench.Choice("scenario", "`list` of questions", "idle,pingpong,overlap,absent,polling", "idle", "pingpong", "overlap", "absent", "polling"),
+		bench.Choice("scenario", "questions", "idle,pingpong,overlap,absent,polling", "idle", "pingpong", "overlap", "absent", "polling"),
 		bench.Progress("manual,auto"),
-		transfers(bench.Choice("op", "`list` of operations", "tagged", "tagged", "send", "write", "read")),
+		transfers(bench.Choice("op", "operations", "tagged", "tagged", "send", "write", "read")),
 		transfers(sizes), transfers(bench.Buffers()),
-		only("overlap", bench.Choice("side", "`list` of ends that compute", "sender,receiver", "sender", "receiver")),
-		only("absent", bench.Duration("absence", "`list` of times for which the target makes no calls", "5ms", time.Second)),
-		only("polling", bench.Duration("interval", "`list` of times between the target's polls", "1us,10us,100us,1ms", time.Second)),
+		only("overlap", bench.Choice("side", "ends that compute", "sender,receiver", "sender", "receiver")),
+		only("absent", bench.Duration("absence", "times for which the target makes no calls", "5ms", time.Second)),
+		only("polling", bench.Duration("interval", "times between the target's polls", "1us,10us,100us,1ms", time.Second)),
 	}
 }
 

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -40,14 +41,14 @@ func polling(r *bench.Rank) error {
 }
 
 // deliveries has the peer time operations until they are delivered, while the tested rank is
-// occupied. The peer posts each at a random moment within spread of when that began, and
-// signals when it is over.
+// occupied. The peer posts each within spread of when that began, and signals when it is over. Its
+// moments go by the golden ratio from a random start, so that even a few cover the spread evenly.
 func deliveries(r *bench.Rank, spread time.Duration, occupy func(*bench.Pair)) error {
 	pair, err := connect(r, bench.PairConfig{Delivery: true})
 	if err != nil {
 		return err
 	}
-	timer, random := r.Timer("delivery_time", 1), rand.New(rand.NewPCG(1, 2))
+	timer, phase := r.Timer("delivery_time", 1), rand.Float64()
 	turn := func() {
 		pair.Expect()
 		pair.Sync()
@@ -60,8 +61,8 @@ func deliveries(r *bench.Rank, spread time.Duration, occupy func(*bench.Pair)) e
 		turn = func() {
 			pair.Sync()
 			pair.AwaitSignal()
-			for start, delay := clock.Now(), time.Duration(random.Int64N(int64(spread)+1)); (clock.Now() - start).Duration() < delay; {
-			}
+			_, phase = math.Modf(phase + math.Phi)
+			clock.Spin(time.Duration(phase * float64(spread)))
 			timer.Start()
 			pair.Post()
 			pair.Await(0)

@@ -18,7 +18,7 @@ func init() { bench.Register(benchmark{}) }
 type benchmark struct{}
 
 func (benchmark) Describe() bench.Description {
-	pages := bench.Choice("pages", "`list` of states of the memory, for a cold cache", "untouched,touched,huge", "untouched", "touched", "huge")
+	pages := bench.Choice("pages", "states of the memory, for a cold cache", "untouched,touched,huge", "untouched", "touched", "huge")
 	pages.When = func(c bench.Case) bool { return c.Get("cache") == "cold" }
 	sizes := bench.Sizes("4K,16K,64K,256K,1M,4M,16M,64M,256M,1G")
 	sizes.DefaultFor = func(c bench.Case) string {
@@ -37,9 +37,9 @@ which registering and deregistering beats copying. A size past a limit is skippe
 			"fibench reg --pin=on,off -s 4K:1M",
 		},
 		Params: []bench.Param{
-			bench.Choice("cache", "`list` of states of the registration cache, bypassed or holding the region", "cold,warm", "cold", "warm"),
+			bench.Choice("cache", "states of the registration cache, bypassed or holding the region", "cold,warm", "cold", "warm"),
 			pages, sizes,
-			bench.Choice("pin", "`list` of whether a provider that pins nothing locks the pages with mlock", "on", "on", "off"),
+			bench.Choice("pin", "whether a provider that pins nothing locks the pages with mlock", "on", "on", "off"),
 		},
 		Metrics: []bench.Metric{bench.Latency("register"), bench.Latency("deregister"), bench.Latency("copy")},
 		Ranks:   1, Time: 10 * time.Millisecond, Slow: true,

@@ -21,9 +21,9 @@ type benchmark struct{}
 const maxQueues = 16384
 
 func (benchmark) Describe() bench.Description {
-	gap := bench.Duration("gap", "`list` of idle times before each event; with one queue the default is 10us,50us,200us,1ms", "200us", time.Second)
+	gap := bench.Duration("gap", "idle times before each event; with one queue the default is 10us,50us,200us,1ms", "200us", time.Second)
 	gap.DefaultFor = func(c bench.Case) string { return map[string]string{"1": "10us,50us,200us,1ms"}[c.Get("queues")] }
-	spin := bench.Duration("spin", "adaptive: `list` of times to poll before sleeping", "25us", time.Second)
+	spin := bench.Duration("spin", "adaptive: times to poll before sleeping", "25us", time.Second)
 	spin.When = func(c bench.Case) bool { return c.Get("strategy") == "adaptive" }
 	return bench.Description{
 		Name:    "wait",
@@ -43,10 +43,10 @@ Latency runs from that send until rank 0 has read the completion. The strategies
 			"fibench wait --strategy=adaptive --queues=1 --spin=5us,50us -p tcp",
 		},
 		Params: []bench.Param{
-			bench.Choice("strategy", "`list` of ways to wait", "scan,pollset,waitset,waitset+pollset,fd,adaptive",
+			bench.Choice("strategy", "ways to wait", "scan,pollset,waitset,waitset+pollset,fd,adaptive",
 				"scan", "pollset", "waitset", "waitset+pollset", "fd", "adaptive"),
-			bench.Count("queues", "`list` of numbers of queues: 16, or the powers of two in 1:1024", "1,4,16,64,256,1024", 1, maxQueues),
-			bench.Choice("timing", "`list` of ways to time an event (default: one-way if the ranks share a clock)", "", "one-way", "round-trip"),
+			bench.Count("queues", "numbers of queues: 16, or the powers of two in 1:1024", "1,4,16,64,256,1024", 1, maxQueues),
+			bench.Choice("timing", "ways to time an event (default: one-way if the ranks share a clock)", "", "one-way", "round-trip"),
 			gap, spin, bench.Progress("manual"),
 		},
 		Metrics: []bench.Metric{
@@ -131,7 +131,7 @@ func send(r *bench.Rank, s *station, oneClock bool) error {
 	wayBack := trips[baselineTrips/2] / 2
 	r.Fact("timing", map[bool]string{true: "one-way", false: "round-trip"}[oneClock])
 
-	timer, gap, random := r.Timer("latency", 1), r.Duration("gap_us"), rand.New(rand.NewPCG(1, 2))
+	timer, gap := r.Timer("latency", 1), r.Duration("gap_us")
 	_, err := r.Loop(func(events int) error {
 		if err := s.spinOn(0); err != nil {
 			return err
@@ -140,7 +140,7 @@ func send(r *bench.Rank, s *station, oneClock bool) error {
 			return err
 		}
 		for range events {
-			queue := random.IntN(len(s.peers))
+			queue := rand.IntN(len(s.peers)) // a fixed seed would give every launch the same bias
 			s.pause(gap)
 			oneWay, trip, err := s.ask(queue)
 			if err != nil {
@@ -194,6 +194,5 @@ func (s *station) pause(gap time.Duration) {
 		host.Sleep(gap)
 		return
 	}
-	for start := clock.Now(); (clock.Now() - start).Duration() < gap; {
-	}
+	clock.Spin(gap)
 }

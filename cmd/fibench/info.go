@@ -65,7 +65,9 @@ func showProviders(w io.Writer, names []string, config fabric.Config) error {
 	}
 	summaries := make([]string, len(names))
 	for i, name := range names {
-		p, err := fabric.Lookup(name)
+		family, _, _ := strings.Cut(name, ":")
+		names[i] = strings.ToLower(family) + name[len(family):]
+		p, err := fabric.Lookup(names[i])
 		if err != nil {
 			return cli.WithStatus(cli.StatusUsage, err)
 		}

@@ -83,7 +83,7 @@ func listCommands(w io.Writer) {
 			heading = headings[c.Group]
 			fmt.Fprintf(w, "\n%s:\n", heading)
 		}
-		fmt.Fprintf(w, "  %-9s %s\n", c.Name, c.Summary)
+		fmt.Fprintf(w, "  %-10s %s\n", c.Name, c.Summary)
 	}
 	fmt.Fprint(w, "\nStart with \"fibench lat\". \"fibench COMMAND --help\" has each command's flags and examples.\n")
 }

@@ -123,17 +123,21 @@ func TestASignalKeepsTheFinishedLaunches(t *testing.T) {
 func TestWrongUsageGetsOneLineBeforeAnythingRuns(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
-		"lat --progress=manul":  "choose from manual, auto",
-		"lat -s 1T":             "over the limit",
-		"lat -s 4M:1":           "runs backwards",
-		"lat -o /dev/null/run":  "cannot write results",
-		"lat -s 8 16":           "with commas",
-		"lat --size 8":          "unknown flag",
-		"lat --format xml":      "choose from table, csv, json",
-		"lat --timeout 0":       "too short",
-		"latency":               "choose from lat",
-		"info -p nonesuch":      "choose from",
-		"wait --strategy epoll": "choose from scan",
+		"lat --progress=manul":      "choose from manual, auto",
+		"lat -s 1T":                 "over the limit",
+		"lat -s 4M:1":               "runs backwards",
+		"lat -o /dev/null/run":      "cannot write results",
+		"lat -s 8 16":               "with commas",
+		"lat --size 8":              "did you mean --sizes?",
+		"lat -op=write":             "write --op",
+		"lat \u2013progress=auto":   "write --progress",
+		"lat -o --verify":           "-o needs a value",
+		"lat --control_progress=on": "choose from manual, auto",
+		"lat --format xml":          "choose from table, csv, json",
+		"lat --timeout 0":           "too short",
+		"latency":                   "choose from lat",
+		"info -p nonesuch":          "choose from",
+		"wait --strategy epoll":     "choose from scan",
 	} {
 		p := startProcess(t, "fibench "+line).exitsWith(cli.StatusUsage)
 		left, _ := os.ReadDir(p.Dir)

@@ -50,11 +50,9 @@ const (
 // Run runs the command, which the user calls by title, with the arguments in call.Args. It
 // prints the error, if any, and returns the exit status.
 func (c Command) Run(ctx context.Context, title string, call Call) int {
-	flags := pflag.NewFlagSet(title, pflag.ContinueOnError)
-	flags.SortFlags = false
-	flags.SetOutput(io.Discard)
+	flags := newFlagSet(title)
 	action := c.Setup(flags)
-	err := flags.Parse(call.Args)
+	err := parse(flags, call.Args)
 	call.Args = flags.Args()
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
@@ -63,7 +61,7 @@ func (c Command) Run(ctx context.Context, title string, call Call) int {
 	case err != nil:
 		err = Usagef("%w; see %s --help", err, title)
 	case c.Args == "" && len(call.Args) > 0:
-		err = Usagef("unexpected argument %q: write a list with commas and no spaces; see %s --help", call.Args[0], title)
+		err = Usagef("unexpected argument %q: write each value after its flag, and a list with commas and no spaces; see %s --help", call.Args[0], title)
 	default:
 		err = action(ctx, call)
 	}
@@ -81,7 +79,18 @@ func (c Command) describe(w io.Writer, title string, flags *pflag.FlagSet) {
 	if len(c.Examples) > 0 {
 		fmt.Fprintf(w, "\nExamples:\n  %s\n", strings.Join(c.Examples, "\n  "))
 	}
-	if flags.HasFlags() {
-		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsagesWrapped(helpWidth))
+	own, providers := newFlagSet(title), newFlagSet(title)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if _, ok := ProviderOption(flag.Name); ok {
+			providers.AddFlag(flag)
+		} else {
+			own.AddFlag(flag)
+		}
+	})
+	if own.HasFlags() {
+		fmt.Fprintf(w, "\nFlags:\n%s", own.FlagUsagesWrapped(helpWidth))
+	}
+	if providers.HasFlags() {
+		fmt.Fprintf(w, "\nOptions of providers:\n%s", providers.FlagUsagesWrapped(helpWidth))
 	}
 }

@@ -40,7 +40,7 @@ func Complete(commands []Command, words []string) []string {
 }
 
 func (c Command) offers(previous, typed string) (offers []string) {
-	flags := pflag.NewFlagSet(c.Name, pflag.ContinueOnError)
+	flags := newFlagSet(c.Name)
 	c.Setup(flags)
 	name, _, joined := strings.Cut(typed, "=")
 	kept := typed[:strings.LastIndexAny(typed, "=,")+1] // the flag, and the list so far

@@ -17,7 +17,7 @@ func TestComplete(t *testing.T) {
 	}}}
 	for line, want := range map[string]string{
 		"l": "list lat", "help la": "lat", "nothing -": "",
-		"lat --pr": "--print --provider", "lat -p ": "shm tcp", "lat --provider shm,t": "shm,tcp",
+		"lat --pr": "--provider --print", "lat -p ": "shm tcp", "lat --provider shm,t": "shm,tcp",
 		"lat --format=c": "--format=csv", "lat --out ": "", "lat --print t": "", "lat fi": "",
 	} {
 		if got := strings.Join(Complete(commands, strings.Split(line, " ")), " "); got != want {

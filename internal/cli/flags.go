@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"fibench/fabric"
 	"fibench/results"
 )
 
@@ -49,4 +50,16 @@ func WriteRows(w io.Writer, format string, rows []results.Row) error {
 		return results.WriteJSON(w, rows)
 	}
 	return results.WriteTable(w, rows)
+}
+
+// ProviderOption finds the option of a registered provider that a flag stands for.
+func ProviderOption(name string) (fabric.Option, bool) {
+	for _, p := range fabric.Providers() {
+		for _, option := range p.Describe().Options {
+			if option.Name == name {
+				return option, true
+			}
+		}
+	}
+	return fabric.Option{}, false
 }

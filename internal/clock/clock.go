@@ -39,6 +39,12 @@ func Shared() bool { return useCounter }
 // Duration converts a difference of readings.
 func (t Ticks) Duration() time.Duration { return time.Duration(math.Round(float64(t) * TickLength())) }
 
+// Spin keeps the CPU busy for d.
+func Spin(d time.Duration) {
+	for start := Now(); (Now() - start).Duration() < d; {
+	}
+}
+
 // An observation is one moment on both clocks.
 type observation struct {
 	ticks Ticks

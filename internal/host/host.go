@@ -17,7 +17,8 @@ const maxCPUs = 1024
 type CPU struct {
 	ID int
 	// Core is the lowest ID among the threads of its physical core.
-	Core int
+	Core   int
+	Socket int
 }
 
 // Usage is what a process or a thread has consumed so far.
@@ -64,11 +65,12 @@ func FormatCPUs(cpus []int) string {
 	return strings.Join(parts, ",")
 }
 
-// Describe finds the physical core of each CPU. One that the kernel does not describe is its own core.
+// Describe finds the physical core and the socket of each CPU. One that the kernel does not describe is its own core.
 func Describe(ids []int) []CPU {
 	cpus := make([]CPU, len(ids))
 	for i, id := range ids {
-		cpus[i] = CPU{id, id}
+		socket, _ := strconv.Atoi(cpuFile(id, "topology/physical_package_id"))
+		cpus[i] = CPU{id, id, socket}
 		if siblings, err := ParseCPUs(cpuFile(id, "topology/thread_siblings_list")); err == nil {
 			cpus[i].Core = slices.Min(siblings)
 		}

@@ -31,9 +31,11 @@ func describeSeats(seats []Seat) (text string) {
 
 func TestPlacement(t *testing.T) {
 	// CPUs 0 and 1 are the threads of one core.
-	all := []CPU{{0, 0}, {1, 0}, {2, 2}, {3, 3}}
+	all := []CPU{{0, 0, 0}, {1, 0, 0}, {2, 2, 0}, {3, 3, 0}}
+	twoSockets := []CPU{{4, 4, 0}, {5, 5, 1}, {6, 6, 0}, {7, 7, 1}}
 	for want, seats := range map[string][]Seat{
 		"0 [3];2 [];":                   Place([][]CPU{all, all}),
+		"4 [5];6 [7];":                  Place([][]CPU{twoSockets, twoSockets}),
 		"0 []core;1 []core;":            Place([][]CPU{all[:2], all[:2]}),
 		"3 [];2 [];":                    Place([][]CPU{all[2:], all[2:3]}),
 		"2 []cpucore;2 []cpucore;":      Place([][]CPU{all[2:3], all[2:3]}),

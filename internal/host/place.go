@@ -15,7 +15,8 @@ type Seat struct {
 }
 
 // Place seats the ranks of one machine, each within its own mask, which must not be empty.
-// Ranks get distinct cores while those last, and then distinct CPUs.
+// Ranks get distinct cores while those last, and then distinct CPUs. One socket is filled before
+// the next: many servers number their CPUs across the sockets in turn, and a message between two takes far longer.
 func Place(masks [][]CPU) []Seat {
 	// A rank with little choice must choose before its CPUs are taken.
 	order := make([]int, len(masks))
@@ -27,7 +28,7 @@ func Place(masks [][]CPU) []Seat {
 	onCPU, onCore := map[int]int{}, map[int]int{}
 	quietest := func(mask []CPU) CPU {
 		return slices.MinFunc(mask, func(a, b CPU) int {
-			return cmp.Or(onCPU[a.ID]-onCPU[b.ID], onCore[a.Core]-onCore[b.Core])
+			return cmp.Or(onCPU[a.ID]-onCPU[b.ID], onCore[a.Core]-onCore[b.Core], a.Socket-b.Socket)
 		})
 	}
 	seats := make([]Seat, len(masks))

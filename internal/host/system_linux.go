@@ -53,9 +53,6 @@ func RaiseMemlock() int64 {
 // Monotonic reads a clock that all processes of a host share.
 func Monotonic() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
 
-// ThreadTime returns the CPU time that the calling thread has used.
-func ThreadTime() time.Duration { return readClock(unix.CLOCK_THREAD_CPUTIME_ID) }
-
 // ProcessUsage covers all threads of this process.
 func ProcessUsage() Usage { return usage(unix.RUSAGE_SELF, unix.CLOCK_PROCESS_CPUTIME_ID) }
 
@@ -65,7 +62,8 @@ func ThreadUsage() Usage { return usage(unix.RUSAGE_THREAD, unix.CLOCK_THREAD_CP
 // usage takes the time from a clock, because that of getrusage may lag by a scheduler tick.
 func usage(who int, clock int32) Usage {
 	var u unix.Rusage
-	_ = unix.Getrusage(who, &u)                                                                      // fails only on a bad argument
+	// It fails only on a bad argument.
+	_ = unix.Getrusage(who, &u)
 	return Usage{CPU: readClock(clock), Switches: int64(u.Nvcsw + u.Nivcsw), Sleeps: int64(u.Nvcsw)} //nolint:unconvert // narrower on 32-bit systems
 }
 

@@ -28,9 +28,6 @@ func RaiseMemlock() int64 { return 0 }
 // Monotonic returns 0.
 func Monotonic() time.Duration { return 0 }
 
-// ThreadTime returns 0.
-func ThreadTime() time.Duration { return 0 }
-
 // ProcessUsage returns zeros.
 func ProcessUsage() Usage { return Usage{} }
 

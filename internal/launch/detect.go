@@ -89,7 +89,7 @@ func (s seat) sizeHint() string {
 	if !s.sizeAssumed {
 		return ""
 	}
-	return fmt.Sprintf("; %s does not tell the number of ranks, so give it with --ranks if it is not %d", strings.ToUpper(s.launcher), s.size)
+	return fmt.Sprintf("; %s does not tell the number of ranks, so give it with --ranks or in PMI_SIZE if it is not %d", strings.ToUpper(s.launcher), s.size)
 }
 
 func (env environment) number(name string, least, most int) (int, error) {

@@ -3,10 +3,12 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -58,13 +60,16 @@ type setting struct {
 	settings map[string]string
 }
 
-func (s setting) String() string { return s.param.Default }
+func (s setting) String() string { return cmp.Or(s.settings[s.param.Name], s.param.Default) }
 
 func (s setting) Type() string {
 	if s.param.Switch {
 		return "bool"
 	}
-	return "string"
+	if option, ok := cli.ProviderOption(s.param.Name); ok && !option.List {
+		return "value"
+	}
+	return "list"
 }
 
 // Set adds to the list, if the flag is given again.
@@ -82,7 +87,8 @@ func (c *command) run(ctx context.Context, call cli.Call) error {
 		return cli.WithStatus(cli.StatusUsage, err)
 	}
 	// Without -n, --listen waits for one other end, whatever a run on one host would sweep.
-	if _, given := c.experiment.Settings["ranks"]; given {
+	if list, given := c.experiment.Settings["ranks"]; given {
+		c.options.Ranks, _ = strconv.Atoi(list) // a benchmark that has no choice has no column for it
 		for _, job := range jobs {
 			c.options.Ranks = max(c.options.Ranks, bench.Case(job.Columns).Int("ranks"))
 		}
@@ -134,12 +140,14 @@ func (c *command) conclude(call cli.Call, dir *results.Dir, cutShort error) erro
 	if len(rows) == 0 {
 		return errors.Join(cutShort, err)
 	}
-	err = errors.Join(err, cli.WriteRows(call.Stdout, *c.format, rows))
 	if cutShort != nil {
+		err = errors.Join(cutShort, err, cli.WriteRows(call.Stdout, *c.format, rows))
 		fmt.Fprintf(call.Stderr, "The finished launches are in %s\n", dir.Path())
-		return errors.Join(cutShort, err)
+		return err
 	}
+	// Figures come first, because printing into a closed pipe ends the process.
 	_, drawErr := figure.Draw(dir.Path(), rows, figure.Options{})
+	err = errors.Join(err, cli.WriteRows(call.Stdout, *c.format, rows))
 	fmt.Fprintf(call.Stderr, "Results are in %s\n", dir.Path())
 	return errors.Join(Verdict(rows), err, drawErr)
 }

@@ -29,27 +29,32 @@ type Answer struct {
 
 // Modules returns the directory of kernel modules in a copy of /sys. It may be the copy itself.
 func Modules(sysfs string) (string, error) {
-	for _, name := range []string{"module", "mlx4_core", "ib_mthca", "mlx5_core"} {
-		if info, err := os.Stat(filepath.Join(sysfs, name)); err == nil && info.IsDir() {
-			if name == "module" {
-				return filepath.Join(sysfs, name), nil
-			}
-			return sysfs, nil
-		}
+	holds := func(name string) bool {
+		info, err := os.Stat(filepath.Join(sysfs, name))
+		return err == nil && info.IsDir()
 	}
-	if info, err := os.Stat(sysfs); err != nil || !info.IsDir() {
+	switch {
+	case !holds("."):
 		return "", fmt.Errorf("%s is not a directory: name one that holds a copy of /sys/module", sysfs)
+	case holds("module"):
+		return filepath.Join(sysfs, "module"), nil
+	// These would look like a host that has no table, and so no limit.
+	case holds("sys/module"):
+		return filepath.Join(sysfs, "sys", "module"), nil
+	case holds("parameters") || filepath.Base(sysfs) == "parameters":
+		return "", fmt.Errorf("%s is part of one module: name the directory that holds mlx4_core/parameters or ib_mthca/parameters", sysfs)
 	}
 	return sysfs, nil
 }
 
-// Find answers for the provider that config names, or else for one with a device, or else for the best. If modules is
+// Find answers for the provider that config names, or else for one with a real device, or else for the best. If modules is
 // not empty it stands for /sys/module, and nothing is registered.
 func Find(ctx context.Context, config fabric.Config, modules string) (a Answer, err error) {
 	config.Pin = true
 	if config.Provider == "" {
 		found := fabric.Discover(config)
-		if i := slices.IndexFunc(found, func(info fabric.Info) bool { return info.Pinning == fabric.PinDevice }); i >= 0 {
+		realDevice := func(info fabric.Info) bool { return info.Pinning == fabric.PinDevice && info.Simulated == "" }
+		if i := slices.IndexFunc(found, realDevice); i >= 0 {
 			config.Provider = found[i].Provider
 		}
 	}
