@@ -128,7 +128,7 @@ func header(rows []Row) []string {
 }
 
 // plainNotes avoids quoting, which pgfplots does not understand.
-var plainNotes = strings.NewReplacer(",", ";", `"`, "'", "\r", " ", "\n", " ")
+var plainNotes = strings.NewReplacer(", and ", " and ", ", so ", " so ", ", but ", " but ", ",", ";", `"`, "'", "\r", " ", "\n", " ")
 
 // WriteCSV writes rows as summary.csv has them. Text that a spreadsheet would take for a formula gets a leading
 // apostrophe, which the readers remove.

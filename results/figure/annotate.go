@@ -44,7 +44,7 @@ func changesProtocol(points []point, i int) bool {
 	return before != after && before != "" && after != ""
 }
 
-// thresholds lie between two measured sizes: the rows do not say where exactly.
+// thresholds stand at the first size that ran a protocol: the rows do not say where before it the change lies.
 func thresholds(curves []*curve) []mark {
 	var marks []mark
 	all, owners := map[string]bool{}, map[mark][]string{}
@@ -55,7 +55,7 @@ func thresholds(curves []*curve) []mark {
 			if !changesProtocol(cv.points, i) || len(marks) > maxThresholds {
 				continue
 			}
-			m := mark{cv.points[i-1].x, pt.x, pt.row.Get("protocol")}
+			m := mark{pt.x, pt.row.Get("protocol") + " →"}
 			if owners[m] == nil {
 				marks = append(marks, m)
 			}
@@ -117,7 +117,7 @@ func (c *composer) marks(metrics []string, cv *curve) []mark {
 		if len(c.series) > 1 {
 			label += " (" + c.labels[cv.series] + ")"
 		}
-		marks = append(marks, mark{v.V, v.V, label})
+		marks = append(marks, mark{v.V, label})
 	}
 	return marks
 }

@@ -71,19 +71,27 @@ func roundValues(low, high float64, room int) []float64 {
 	return values
 }
 
-// tickLabel shortens the numbers of an axis that would have six digits. These prefixes are decimal.
+// tickLabel shortens the numbers of an axis that would have six digits.
 func tickLabel(v, high float64) string {
-	switch size := math.Abs(v); {
-	case size == 0:
+	if v == 0 { // also -0
 		return "0"
-	case high < 1e5 || size < 1e3:
+	} else if high < 1e5 {
 		return units.Number(v, 4)
-	case size < 1e6:
-		return units.Number(v/1e3, 4) + "k"
-	case size < 1e9:
-		return units.Number(v/1e6, 4) + "M"
 	}
-	return units.Number(v/1e9, 4) + "G"
+	return prefixed(v, 4)
+}
+
+// prefixed uses decimal prefixes.
+func prefixed(v float64, figures int) string {
+	switch size := math.Abs(v); {
+	case size < 1e3:
+		return units.Number(v, figures)
+	case size < 1e6:
+		return units.Number(v/1e3, figures) + "k"
+	case size < 1e9:
+		return units.Number(v/1e6, figures) + "M"
+	}
+	return units.Number(v/1e9, figures) + "G"
 }
 
 func decadeAxis(label string, low, high float64) axis {
@@ -148,7 +156,7 @@ func columnLabel(v float64, unit string) string {
 		return units.Size(int64(v))
 	}
 	if unit != "bytes" && v >= 1e4 && math.Mod(v, 1000) == 0 && v < 1e7 {
-		return tickLabel(v, math.Inf(1))
+		return prefixed(v, 4)
 	}
 	return units.Number(v, 6)
 }

@@ -31,7 +31,17 @@ type spec struct {
 
 	where func(*results.Row) bool // keeps only some cases
 	at    map[string]float64      // keeps, of each column here, only the value nearest to the given one
+	// apart names the figure that a series goes to, if there are more than together.
+	apart    func(*results.Row) string
+	together int
+	// asAsked is a column that a line may cross, where the value granted depends on x.
+	asAsked string
 }
+
+// uncluttered is as many series as can be followed where they cross.
+const uncluttered = 6
+
+func byProvider(r *results.Row) string { return r.Get("provider") }
 
 // A panel is one pair of axes.
 type panel struct {

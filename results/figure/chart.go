@@ -176,6 +176,9 @@ func (p *painter) drawValue(at vg.Point, value float64) {
 	s := p.style(0.8, grey)
 	s.XAlign, s.YAlign = draw.XCenter, draw.YBottom
 	label := units.Fixed(value, 3)
+	if math.Abs(value) >= 1e5 {
+		label = prefixed(value, 3)
+	}
 	at.X = min(max(at.X, p.canvas.Min.X+s.Width(label)/2+2), p.canvas.Max.X-s.Width(label)/2)
 	p.canvas.FillText(s, at.Add(vg.Point{Y: 1.2 * markerRadius(p.typesetter)}), label)
 }
@@ -196,35 +199,47 @@ func (p *painter) drawModel(model *curve) {
 type markLabel struct {
 	text              string
 	line, left, right vg.Length
-	lane              int
+	lane              int // -1 without text
 }
 
 const markScale = 0.8
 
+// markLabels puts all labels on one side of their lines, so that no line has to pass through a label to reach its own.
 func (p *painter) markLabels() []markLabel {
-	s := p.style(markScale, grey)
+	s, gap := p.style(markScale, grey), p.size/2
 	var labels []markLabel
+	var lackLeft, lackRight vg.Length
+	// A label may reach over the ticks of the other axis.
+	leftmost := p.canvas.Min.X - 3*p.size
 	for _, m := range p.marks {
-		l := markLabel{text: shorten(s, m.label, p.canvas.Size().X/2), line: p.across((p.x.position(m.from) + p.x.position(m.to)) / 2)}
+		l := markLabel{text: m.label, line: p.across(p.x.position(m.x)), lane: -1}
 		if !p.canvas.ContainsX(l.line) {
 			continue
 		}
-		if m.from != m.to {
-			l.text += " →"
-		}
-		width := s.Width(l.text) + p.size/2
-		if l.left = l.line; l.left+width > p.canvas.Max.X {
-			l.left -= width
-		}
-		l.right = l.left + width
+		width := s.Width(shorten(s, l.text, p.canvas.Size().X)) + gap
+		lackLeft, lackRight = max(lackLeft, leftmost-(l.line-width)), max(lackRight, l.line+width-p.canvas.Max.X)
 		labels = append(labels, l)
 	}
-	// From the right, so that no line has to pass through a label to reach its own.
 	slices.SortStableFunc(labels, func(a, b markLabel) int { return cmp.Compare(b.line, a.line) })
+	toLeft := lackLeft < lackRight
+	if toLeft {
+		slices.Reverse(labels)
+	}
 	for i := range labels {
+		l := &labels[i]
+		if l.text == "" {
+			continue
+		}
+		if toLeft {
+			l.text = shorten(s, l.text, l.line-leftmost-gap)
+			l.left = l.line - s.Width(l.text) - gap
+		} else {
+			l.text, l.left = shorten(s, l.text, p.canvas.Max.X-l.line-gap), l.line
+		}
+		l.right, l.lane = l.left+s.Width(l.text)+gap, 0
 		for _, placed := range labels[:i] {
-			if labels[i].right > placed.left && labels[i].left < placed.right {
-				labels[i].lane = max(labels[i].lane, placed.lane+1)
+			if l.right >= placed.left && l.left <= placed.right {
+				l.lane = max(l.lane, placed.lane+1)
 			}
 		}
 	}
@@ -236,6 +251,8 @@ func (p *painter) drawMarks() {
 	for _, l := range p.markLabels() {
 		top := c.Max.Y + p.size*vg.Length(l.lane+1)
 		c.StrokeLine2(line, l.line, c.Min.Y, l.line, top)
-		c.FillText(p.style(markScale, grey), vg.Point{X: l.left + p.size/4, Y: top}, l.text)
+		if l.text != "" {
+			c.FillText(p.style(markScale, grey), vg.Point{X: l.left + p.size/4, Y: top}, l.text)
+		}
 	}
 }

@@ -37,10 +37,10 @@ type point struct {
 	row             *results.Row
 }
 
-// A mark is a labelled vertical line between two values of x, or at one.
+// A mark is a vertical line. It has no label if an earlier panel has the same.
 type mark struct {
-	from, to float64
-	label    string
+	x     float64
+	label string
 }
 
 type entry struct {
@@ -54,6 +54,7 @@ type composer struct {
 	spec     spec
 	series   [][]sweep.Case
 	labels   []string
+	telling  []string // the columns that the labels show
 	charts   []*chart
 	findings []finding
 }
@@ -74,8 +75,15 @@ func (p *planner) compose(s spec, series [][]sweep.Case, columns []string) *Figu
 			}
 		}
 	}
+	labelled := map[mark]bool{}
 	for _, ch := range c.charts {
 		c.chooseAxes(ch)
+		for i, m := range ch.marks {
+			if labelled[m] {
+				ch.marks[i].label = ""
+			}
+			labelled[m] = true
+		}
 	}
 	if len(c.charts) == 0 {
 		return nil
@@ -97,18 +105,23 @@ func (p *planner) compose(s spec, series [][]sweep.Case, columns []string) *Figu
 }
 
 func (c *composer) label(heads []*results.Row, columns []string) {
-	telling := sweep.Telling(heads, columns, c.options.Label)
+	c.telling = sweep.Telling(heads, columns, c.options.Label)
 	for i, head := range heads {
-		label := sweep.Label(head, telling)
+		label := sweep.Label(head, c.telling)
 		if len(heads) > 1 || c.spec.dots() {
 			label = cmp.Or(label, head.Get("provider"), head.Tool)
 		}
 		label = cmp.Or(c.options.Rename[label], label)
-		if c.options.Statistic == "" && slices.ContainsFunc(c.series[i][0], func(r *results.Row) bool { return r.Mean.OK && !r.Median.OK }) {
+		if c.options.Statistic == "" && slices.ContainsFunc(c.series[i][0], c.drawnAsMean) {
 			label = cmp.Or(label, head.Tool) + " (mean)"
 		}
 		c.labels = append(c.labels, label)
 	}
+}
+
+// drawnAsMean reports whether a panel shows the row's mean for want of a median.
+func (c *composer) drawnAsMean(r *results.Row) bool {
+	return r.Mean.OK && !r.Median.OK && slices.ContainsFunc(c.spec.panels, func(pn panel) bool { return slices.Contains(pn.y, r.Metric) })
 }
 
 // chosen returns the statistic of the panels that name none.

@@ -3,6 +3,7 @@ package figure
 import (
 	"bytes"
 	"encoding/xml"
+	"fmt"
 	"image/png"
 	"math"
 	"math/rand/v2"
@@ -61,7 +62,7 @@ func TestLatencyFigureShowsTheRows(t *testing.T) {
 	if pt := ch.curves[1].points[22]; pt.x != 4<<20 || pt.y != last.Median.V || pt.low != last.CILow.V || pt.high != last.CIHigh.V {
 		t.Errorf("got %+v for %+v", pt, last)
 	}
-	if !slices.Equal(ch.marks, []mark{{8 << 10, 16 << 10, "rendezvous"}}) || ch.y.label != "Latency (µs)" {
+	if !slices.Equal(ch.marks, []mark{{16 << 10, "rendezvous →"}}) || ch.y.label != "Latency (µs)" {
 		t.Errorf("got the marks %v and the label %q", ch.marks, ch.y.label)
 	}
 	var ticks []string
@@ -83,7 +84,7 @@ func TestASeriesKeepsItsStyleAcrossFigures(t *testing.T) {
 
 func TestOptions(t *testing.T) {
 	rows := twoProviders()
-	if figures := plan(t, rows, Options{Group: []string{"op"}}); figures["lat-by-size-2"] == nil || !strings.Contains(figures["lat-by-size-2"].Title, "shm") {
+	if figures := plan(t, rows, Options{Group: []string{"op"}}); figures["lat-by-size-shm"] == nil || !strings.Contains(figures["lat-by-size-shm"].Title, "shm") {
 		t.Error("providers share a figure, though only op may differ")
 	}
 	f := plan(t, rows, Options{Label: []string{"provider", "op"}, Rename: map[string]string{"shm, tagged": "Ours"}, Statistic: "p99"})["lat-by-size"]
@@ -198,7 +199,48 @@ func TestRegistrationShowsItsFitAndCrossover(t *testing.T) {
 	if notes := figures["reg-by-size"].Notes; math.Abs(line[len(line)-1].y-12) > 1e-6 || notes[0] != "Result: register 2 µs + 1000 ns/page." {
 		t.Errorf("the fit ends at %g, with the notes %q", line[len(line)-1].y, notes)
 	}
-	if marks := figures["reg-against-copy"].charts[0].marks; !slices.Equal(marks, []mark{{8192, 8192, "crossover 8 KiB"}}) {
+	if marks := figures["reg-against-copy"].charts[0].marks; !slices.Equal(marks, []mark{{8192, "crossover 8 KiB"}}) {
 		t.Errorf("got %v", marks)
+	}
+}
+
+func planCSV(t *testing.T, text string) map[string]*Figure {
+	t.Helper()
+	rows, err := results.ReadCSV(strings.NewReader(text), "rows")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan(t, rows, Options{})
+}
+
+func TestAMedianIsNotCalledAMeanForAnotherMetric(t *testing.T) {
+	f := planCSV(t, `tool,benchmark,size_bytes,metric,unit,median,mean
+ucx,lat,8,latency,us,1,2
+ucx,lat,8,bandwidth,MB/s,,4
+ucx,lat,16,latency,us,1,2
+osu,lat,8,latency,us,,2
+osu,lat,16,latency,us,,2`)["lat-by-size"]
+	if got := labels(f); !slices.Equal(got, []string{"osu (mean)", "ucx"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRateByRanksGoesOnWhereRanksHadToYield(t *testing.T) {
+	figures := planCSV(t, `benchmark,wait,wait_asked,ranks,metric,unit,median
+rate,spin,,2,message_rate,msg/s,1
+rate,yield,spin,4,message_rate,msg/s,2`)
+	if f := figures["rate-by-ranks"]; len(figures) != 1 || f == nil || !slices.Equal(f.Notes, []string{"Open markers (at 4 ranks): ran with yield wait."}) {
+		t.Errorf("got %d figures, and %+v", len(figures), f)
+	}
+}
+
+func TestStrategiesOfOneProviderStayTogether(t *testing.T) {
+	text := "benchmark,provider,strategy,queues,metric,unit,median,notes\n"
+	for i := range 24 {
+		text += fmt.Sprintf("wait,%s,s%d,%d,latency,us,1,\n", []string{"shm", "tcp"}[i%2], i/4, 1+i/2%2)
+	}
+	figures := planCSV(t, text)
+	if f := figures["wait-by-queues-tcp"]; len(figures) != 2 || f == nil || len(f.legend) != 6 {
+		t.Errorf("got %v", figures)
 	}
 }

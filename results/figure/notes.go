@@ -16,9 +16,11 @@ import (
 const maxNotes = 6
 
 // grave notes change what a figure means, so they are the last to be left out.
-var grave = regexp.MustCompile(`(?i)simulat|soft-roce|shar\w+ (a|one|the) (core|cpu)|oversubscri`)
+var grave = regexp.MustCompile(`(?i)simulat|soft-roce|shar\w+ (a|one|the) (core|cpu)|oversubscri|failed`)
 
-// A finding words a fit, or why a mark is missing.
+const openMarkers = "Open markers"
+
+// A finding words a fit, why a mark is missing, or a note.
 type finding struct{ subject, text string }
 
 // A sighting is a note on one point.
@@ -41,16 +43,21 @@ func (c *composer) notes(columns []string) []string {
 	byNote := sweep.GroupBy(sightings, func(s sighting) string { return s.note })
 	isGrave := func(group []sighting) bool { return grave.MatchString(group[0].note) }
 	byNote = append(sweep.Filter(byNote, isGrave), slices.DeleteFunc(byNote, isGrave)...)
+	findings := c.findings
+	for _, group := range byNote[:min(len(byNote), maxNotes)] {
+		findings = append(findings, finding{c.scope(group, size), strings.TrimSuffix(group[0].note, ".")})
+	}
 	var notes []string
-	for _, same := range sweep.GroupBy(c.findings, func(f finding) string { return f.subject }) {
+	for _, same := range sweep.GroupBy(findings, func(f finding) string { return f.subject }) {
 		var texts []string
 		for _, f := range same {
 			texts = append(texts, f.text)
 		}
-		notes = append(notes, cmp.Or(same[0].subject, "Result")+": "+strings.Join(texts, "; ")+".")
-	}
-	for _, group := range byNote[:min(len(byNote), maxNotes)] {
-		notes = append(notes, c.scope(group, size)+": "+strings.TrimSuffix(group[0].note, ".")+".")
+		separator := "; "
+		if same[0].subject == openMarkers {
+			separator = "; or "
+		}
+		notes = append(notes, cmp.Or(same[0].subject, "Result")+": "+strings.Join(texts, separator)+".")
 	}
 	if len(byNote) > maxNotes {
 		notes = append(notes, fmt.Sprintf("The rows have %d more notes.", len(byNote)-maxNotes))
@@ -91,16 +98,37 @@ func (c *composer) scope(group []sighting, size []int) string {
 		}
 		places = append(places, place)
 	}
-	if len(places) <= mostNamed && !flagged {
+	if common := c.common(group); !flagged && len(places) > 1 && common != "" {
+		return common
+	} else if !flagged && len(places) <= mostNamed {
 		return strings.Join(places, "; ")
 	}
 	for _, s := range group {
 		s.point.flagged = true
 	}
 	if places = sweep.Without(places, ""); len(places) > mostNamed || len(places) == 0 || len(strings.Join(places, "; ")) > longestNaming {
-		return "Open markers"
+		return openMarkers
 	}
-	return "Open markers (" + strings.Join(places, "; ") + ")"
+	return openMarkers + " (" + strings.Join(places, "; ") + ")"
+}
+
+// common returns what the legend says of all the series with a note and of no other, such as "auto progress".
+func (c *composer) common(group []sighting) string {
+	noted := make([]bool, len(c.series))
+	for _, s := range group {
+		noted[s.series] = true
+	}
+	heads, first := sweep.Heads(c.series), c.series[group[0].series][0][0]
+	for _, column := range c.telling {
+		alike := make([]bool, len(heads))
+		for i, head := range heads {
+			alike[i] = head.Get(column) == first.Get(column)
+		}
+		if slices.Equal(alike, noted) && len(c.options.Rename) == 0 {
+			return sweep.Label(first, []string{column})
+		}
+	}
+	return ""
 }
 
 // positions says where on their series some points are.
@@ -158,7 +186,7 @@ func (c *composer) method() string {
 		sentences = append(sentences, fmt.Sprintf("Medians of %s launches; %s are rank intervals of %s confidence.", count, shape, level))
 	}
 	if c.spec.x == sweep.Size && slices.ContainsFunc(c.charts, func(ch *chart) bool { return len(thresholds(ch.curves)) > 0 && !ch.protocolBars }) {
-		sentences = append(sentences, "Dotted verticals lie between the sizes at which the protocol changes.")
+		sentences = append(sentences, "A dotted vertical marks the first size measured with another protocol.")
 	}
 	return strings.Join(sentences, " ")
 }

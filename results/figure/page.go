@@ -47,7 +47,7 @@ func (f *Figure) page() *page {
 	}
 	p.addLegend(f.legend)
 	for _, note := range f.Notes {
-		p.addText(p.style(0.83, grey), note, 4)
+		p.addText(p.style(0.83, grey), note, 2*maxNotes)
 	}
 	return p
 }

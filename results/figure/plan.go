@@ -27,11 +27,12 @@ type planner struct {
 	sweep.Benchmark
 	options  Options
 	wardrobe wardrobe
-	shown    map[*results.Row]bool // by each case's first row
+	shown    map[*results.Row]bool         // by each case's first row
+	original map[*results.Row]*results.Row // of the copies that asAsked makes
 }
 
 func planBenchmark(b sweep.Benchmark, options Options, w wardrobe) []*Figure {
-	p := &planner{Benchmark: b, options: options, wardrobe: w, shown: map[*results.Row]bool{}}
+	p := &planner{Benchmark: b, options: options, wardrobe: w, shown: map[*results.Row]bool{}, original: map[*results.Row]*results.Row{}}
 	var figures []*Figure
 	for _, s := range catalogue[b.Name] {
 		figures = append(figures, p.plan(s, b.Cases)...)
@@ -107,6 +108,11 @@ func defaultSpec(benchmark, x string, metrics []string) spec {
 // plan returns the figures of one spec: none if it has no data, several if there is too much for one.
 func (p *planner) plan(s spec, cases []sweep.Case) []*Figure {
 	cases = sweep.Filter(cases, s.shows)
+	for i, c := range cases {
+		if s.asAsked != "" && c[0].Get(s.asAsked+"_asked") != "" {
+			cases[i] = p.asAsked(c, s.asAsked)
+		}
+	}
 	for _, column := range slices.Sorted(maps.Keys(s.at)) {
 		cases = p.nearest(cases, column, s.at[column])
 	}
@@ -118,13 +124,16 @@ func (p *planner) plan(s spec, cases []sweep.Case) []*Figure {
 	var figures []*Figure
 	parts := p.partition(s, series, columns)
 	for i, part := range parts {
-		for _, c := range slices.Concat(part...) {
-			p.shown[c[0]] = p.shown[c[0]] || !s.percentiles
+		for _, c := range slices.Concat(part.series...) {
+			if !s.percentiles {
+				p.shown[cmp.Or(p.original[c[0]], c[0])] = true
+			}
 		}
 		if i >= maxParts {
 			continue
 		}
-		if f := p.compose(s, part, columns); f != nil {
+		if f := p.compose(s, part.series, columns); f != nil {
+			f.Name += "-" + part.name
 			figures = append(figures, f)
 		}
 	}
@@ -133,6 +142,18 @@ func (p *planner) plan(s spec, cases []sweep.Case) []*Figure {
 		last.Notes = append(last.Notes, fmt.Sprintf("%d more figures like this one are left out: filter the rows to draw them.", len(parts)-maxParts))
 	}
 	return figures
+}
+
+// asAsked returns a copy of a case with the value that was asked for in a column, and a note of the one granted.
+func (p *planner) asAsked(c sweep.Case, column string) sweep.Case {
+	copied := make(sweep.Case, len(c))
+	for i, row := range c {
+		r := *row
+		r.Columns, r.Notes = maps.Clone(r.Columns), append(slices.Clone(r.Notes), "ran with "+sweep.Phrase(column, row.Get(column)))
+		r.Columns[column], r.Columns[column+"_asked"] = row.Get(column+"_asked"), ""
+		copied[i], p.original[&r] = &r, row
+	}
+	return copied
 }
 
 // nearest keeps, of the cases that differ only in a column, the one whose value is nearest to the target in ratio.
@@ -162,25 +183,36 @@ func withoutLonePoints(series [][]sweep.Case, x string) [][]sweep.Case {
 	return sweep.Filter(series, func(s []sweep.Case) bool { return len(hasLine) > 0 && (isLine(s) || !hasLine[source(s)]) })
 }
 
+// A part is the series of one figure, and what its name adds to the spec's.
+type part struct {
+	name   string
+	series [][]sweep.Case
+}
+
 // partition shares the series out among figures.
-func (p *planner) partition(s spec, series [][]sweep.Case, columns []string) [][][]sweep.Case {
-	var apart []string
+func (p *planner) partition(s spec, series [][]sweep.Case, columns []string) (parts []part) {
+	name := func(*results.Row) string { return "" }
 	if len(p.options.Group) > 0 {
-		apart = sweep.Without(columns, p.options.Group...)
+		heads := sweep.Heads(series)
+		apart := sweep.Filter(sweep.Without(columns, p.options.Group...), func(column string) bool { return sweep.Distinct(heads, column) > 1 })
+		name = func(r *results.Row) string { return sweep.Key(r, apart) }
+	} else if s.apart != nil && len(series) > s.together {
+		name = s.apart
 	}
 	limit := maxSeries
 	if s.dots() {
 		limit = maxDots
 	}
-	var parts [][][]sweep.Case
-	for _, group := range groupSeries(series, apart...) {
-		parts = append(parts, split(group, columns, limit)...)
+	groups := sweep.GroupBy(series, func(s []sweep.Case) string { return name(s[0][0]) })
+	for _, group := range groups {
+		for _, some := range split(group, columns, limit) {
+			if parts = append(parts, part{series: some}); len(groups) > 1 {
+				parts[len(parts)-1].name = name(some[0][0][0])
+			}
+		}
 	}
+	slices.SortStableFunc(parts, func(a, b part) int { return min(len(a.name), 1) - min(len(b.name), 1) }) // the plain one first
 	return parts
-}
-
-func groupSeries(series [][]sweep.Case, columns ...string) [][][]sweep.Case {
-	return sweep.GroupBy(series, func(s []sweep.Case) string { return sweep.Key(s[0][0], columns) })
 }
 
 // split divides series by the column with the fewest values until each part is within the limit. Runs, tools and
@@ -196,7 +228,7 @@ func split(series [][]sweep.Case, columns []string, limit int) [][][]sweep.Case 
 		return cmp.Or(slices.Index(compared, a)-slices.Index(compared, b), sweep.Distinct(heads, a)-sweep.Distinct(heads, b))
 	})
 	var parts [][][]sweep.Case
-	for _, group := range groupSeries(series, by) {
+	for _, group := range sweep.GroupBy(series, func(s []sweep.Case) string { return s[0][0].Get(by) }) {
 		for _, part := range split(group, varying, limit) {
 			if last := len(parts) - 1; last >= 0 && len(parts[last])+len(part) <= limit {
 				parts[last] = append(parts[last], part...)

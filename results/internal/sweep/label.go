@@ -54,13 +54,17 @@ func Phrase(column, value string) string {
 	switch {
 	case slices.Contains([]string{"tool", "run", "label", "provider", "op", "operation", "strategy"}, column):
 		return value
-	case slices.Contains([]string{"progress", "control_progress", "wait", "buffers", "pages", "cache", "completion"}, column) && err != nil:
+	case slices.Contains([]string{"progress", "control_progress", "wait", "buffers", "pages", "cache", "completion", "side", "scenario"}, column) && err != nil:
 		return value + " " + name
 	case slices.Contains([]string{"pairs", "ranks", "queues", "endpoints"}, column) && err == nil:
 		if value == "1" {
 			name = strings.TrimSuffix(name, "s")
 		}
 		return value + " " + name
+	case column == "direction" && (value == "one" || value == "both"):
+		return map[string]string{"one": "one way", "both": "both ways"}[value]
+	case strings.HasSuffix(column, "_asked"):
+		return "asked for " + Phrase(strings.TrimSuffix(column, "_asked"), value)
 	case column == Size && err == nil:
 		return units.Bytes(bytes) + inexact(bytes)
 	case unit == "bytes" && err == nil:
