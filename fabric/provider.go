@@ -112,10 +112,7 @@ func Open(config Config) (Domain, error) {
 		return openWithCaps(p, config)
 	}
 	reasons := []string{"no provider fits"}
-	for _, p := range Providers() {
-		if p.Describe().Preference == 0 {
-			continue
-		}
+	for _, p := range defaults() {
 		domain, err := openWithCaps(p, config)
 		if err == nil {
 			return domain, nil
@@ -125,16 +122,19 @@ func Open(config Config) (Domain, error) {
 	return nil, fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(reasons, "; "))
 }
 
-// Discover returns what each provider that satisfies config would grant, the most preferred
-// first. It finds out by opening them.
+// Discover returns what each provider that [Open] could choose for config would grant, the most
+// preferred first. It finds out by opening them.
 func Discover(config Config) []Info {
-	var found []Info
-	for _, p := range Providers() {
-		family, _, _ := strings.Cut(config.Provider, ":")
-		if family != "" && family != p.Describe().Name {
-			continue
+	candidates := []string{config.Provider}
+	if config.Provider == "" {
+		candidates = nil
+		for _, p := range defaults() {
+			candidates = append(candidates, p.Describe().Name)
 		}
-		domain, err := openWithCaps(p, config)
+	}
+	var found []Info
+	for _, config.Provider = range candidates {
+		domain, err := Open(config)
 		if err != nil {
 			continue
 		}
@@ -143,6 +143,11 @@ func Discover(config Config) []Info {
 		}
 	}
 	return found
+}
+
+// defaults returns the providers that may be chosen without being named.
+func defaults() []Provider {
+	return slices.DeleteFunc(Providers(), func(p Provider) bool { return p.Describe().Preference == 0 })
 }
 
 func openWithCaps(p Provider, config Config) (Domain, error) {
