@@ -94,8 +94,12 @@ func (d *domain) step(o *op) (size int, ok bool) {
 // the op may be gone.
 func (d *domain) transmit(o *op, h transport.Header, payload []byte) (sent, ok bool) {
 	err := d.transport.Send(o.peer.id, h, payload)
-	if err == nil || again(err) {
-		return err == nil, err == nil
+	if err == nil {
+		o.paid = false
+		return true, true
+	}
+	if again(err) {
+		return false, false
 	}
 	d.abort(o, err)
 	return false, true

@@ -254,8 +254,6 @@ func (e *endpoint) dropOps() error {
 			d.sendReply(o.peer, ack(o.peerID, statusGone))
 		case o.role == roleSend:
 			d.sendReply(o.peer, transport.Header{A: o.header.A&^0xff | uint64(frameWithdraw), D: o.header.D})
-		case o.stage == stageRequest:
-			o.peer.credit += frameCost
 		}
 		d.abort(o, fabric.ErrClosed)
 	}

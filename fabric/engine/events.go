@@ -153,15 +153,12 @@ func (q *eventQueue) Write(context, data uint64) error {
 	return nil
 }
 
-// Close also closes the regions and groups in unread events, which nobody else could.
+// Close also closes the regions in unread events, which nobody could who has not peeked.
 func (q *eventQueue) Close() error {
 	return q.close(func() {
 		for _, event := range q.events[q.head:] {
-			if r, ok := event.Region.(*region); ok {
+			if r, ok := event.Region.(*region); ok && r.opens > 0 {
 				_ = r.release() // a failure to deregister has nobody to go to
-			}
-			if g, ok := event.Group.(*group); ok && !g.closed {
-				_ = g.leave() // likewise
 			}
 		}
 	})

@@ -147,3 +147,53 @@ func TestRegionIsBusyWhileAnOperationNeedsIt(t *testing.T) {
 	must(t, a.next(t, b).Err)
 	must(t, region.Close())
 }
+
+// A device can read a registered buffer whatever has become of the endpoint that offered it.
+func TestMessageOfAClosedEndpointIsNotFetched(t *testing.T) {
+	a, b := setup{}.pair(t, network(fabrictest.Faults{RDMA: fabrictest.DeviceRDMA}))
+	buf := filled(long)
+	region := opened(a.domain.Register(buf, fabric.RegionConfig{Access: fabric.Local}))(t)
+	post(t, a.Send, &fabric.Message{Buf: buf, Region: region, Peer: 1}, a, b)
+	progress(10, b)
+	must(t, a.Close())
+	clear(buf)
+	must(t, b.Recv(&fabric.Message{Buf: make([]byte, long)}))
+	wantError(t, "the receive", b.next(t, a).Err, fabric.ErrPeer)
+}
+
+func TestDroppedOperationsGiveTheirCreditBack(t *testing.T) {
+	kindsOfRDMA(t, func(t *testing.T, faults fabrictest.Faults) {
+		faults.Frames = 1
+		a, b := setup{}.pair(t, network(faults))
+		key := opened(b.domain.Register(make([]byte, 8), fabric.RegionConfig{Access: fabric.Remote}))(t).Key()
+		write := &fabric.RMA{Buf: make([]byte, 8), Peer: 1, Key: key, Flags: fabric.RemoteData}
+		// Together these writes cost twice the credit that there is.
+		for range 64 {
+			e := opened(a.domain.OpenEndpoint(fabric.EndpointConfig{AddressVector: a.av, SendCQ: a.cq, RecvCQ: a.cq}))(t)
+			for range 1000 {
+				if err := e.Write(write); err != nil && !errors.Is(err, fabric.ErrAgain) {
+					t.Fatal(err)
+				}
+			}
+			must(t, e.Close())
+			for _, s := range []*side{a, b, a} {
+				for found := true; found; {
+					_, found = s.take()
+				}
+			}
+		}
+		transfer(t, a, b, filled(256), make([]byte, 256))
+	})
+}
+
+func TestEventQueueSparesARegionThatWasClosedAfterAPeek(t *testing.T) {
+	net := network(fabrictest.Faults{RDMA: fabrictest.DeviceRDMA})
+	domain := opened(net.Open(fabric.Config{}))(t)
+	eq := opened(domain.OpenEQ(fabric.QueueConfig{}))(t)
+	must(t, domain.RegisterAsync(make([]byte, 8), fabric.RegionConfig{Access: fabric.Remote}, eq, 0))
+	event, err := eq.Peek()
+	must(t, errors.Join(err, event.Region.Close(), eq.Close()))
+	if live := net.Registrations().Live; live != 0 {
+		t.Errorf("%d registrations are left", live)
+	}
+}

@@ -109,7 +109,7 @@ func (t *handler) Done(token uint32, err error) {
 	d := (*domain)(t)
 	if o := d.ops.at(token); o != nil && o.inFlight > 0 {
 		o.inFlight--
-		o.fail(err)
+		d.endTransfer(o, err)
 		d.resume(o)
 	}
 }

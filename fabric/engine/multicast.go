@@ -107,10 +107,6 @@ func (g *group) Close() error {
 	if g.closed {
 		return closedError("group")
 	}
-	return g.leave()
-}
-
-func (g *group) leave() error {
 	s, c := &g.endpoint.domain.datagrams, g.channel
 	g.closed = true
 	g.endpoint.groups--

@@ -69,6 +69,7 @@ type op struct {
 	// header is the request of an emulated access, or the notice of a native one.
 	header transport.Header
 	notify bool    // the peer wants a notice, or an ack of a streamed message
+	paid   bool    // credit has been taken for header, which has not been sent
 	source *region // what a roleServe reads
 
 	atomicOp                 fabric.AtomicOp
@@ -171,6 +172,9 @@ func (d *domain) finish(o *op) {
 	}
 	if o.role == roleServe {
 		d.release(o.peer, frameCost)
+	}
+	if o.paid && o.peer.err == nil {
+		o.peer.credit += frameCost
 	}
 	if e := o.endpoint; e != nil {
 		if o.err == nil && o.resultAt != nil {

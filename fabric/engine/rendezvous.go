@@ -186,8 +186,14 @@ func (d *domain) rendezvousResult(o *op) (transport.Header, []byte) {
 	return ack(o.peerID, statusOK), way
 }
 
-// onWithdraw forgets an offer whose endpoint has closed.
+// onWithdraw forgets an offer whose endpoint has closed. A get that has begun must fail too: the
+// buffer may still be registered, but it holds the message no more.
 func (d *domain) onWithdraw(p *peer, h transport.Header) {
+	for _, o := range d.ops.all {
+		if o.role == roleReceive && o.peer == p && o.peerID == idOf(h) {
+			d.abort(o, errGone)
+		}
+	}
 	e := d.endpointFor(h)
 	if e == nil {
 		return

@@ -139,7 +139,7 @@ func (e *endpoint) startAccess(o *op, a *access, size int, need fabric.Access) {
 	} else {
 		o.way = ""
 	}
-	if next == stageRequest || o.notify {
+	if o.paid = next == stageRequest || o.notify; o.paid {
 		p.credit -= frameCost
 	}
 	switch o.role {

@@ -62,8 +62,9 @@ func (d *domain) startTransfer(o *op) (int, bool) {
 		}
 		if !ended && err == nil {
 			o.inFlight++
+		} else {
+			d.endTransfer(o, err)
 		}
-		o.fail(err)
 		o.moved += size
 	}
 	if o.moved < o.end && o.err == nil {
@@ -77,6 +78,17 @@ func (d *domain) startTransfer(o *op) (int, bool) {
 	return size, true
 }
 
+func (d *domain) endTransfer(o *op, err error) {
+	switch {
+	case err == nil:
+		o.paid = o.paid && !d.noticeRides(o)
+	case (o.role == roleSend || o.role == roleReceive) && errors.Is(err, fabric.ErrAccess):
+		o.fail(errGone) // a message has no key: its other side has let go of the buffer
+	default:
+		o.fail(err)
+	}
+}
+
 // resume carries on after one of an op's transfers has ended.
 func (d *domain) resume(o *op) {
 	if o.stage == stageSettling && o.inFlight == 0 {
@@ -86,9 +98,6 @@ func (d *domain) resume(o *op) {
 
 // transferred follows the last of an op's native transfers.
 func (d *domain) transferred(o *op) {
-	if o.err != nil && (o.role == roleSend || o.role == roleReceive) && errors.Is(o.err, fabric.ErrAccess) {
-		o.err = errGone // a message has no key: its other side has let go of the buffer
-	}
 	switch {
 	case o.peer.err != nil || o.endpoint == nil:
 		d.finish(o)
@@ -96,10 +105,7 @@ func (d *domain) transferred(o *op) {
 		d.onGot(o)
 	case o.role == roleSend:
 		d.enqueue(o, stageFinal)
-	case o.notify && o.err != nil:
-		o.peer.credit += frameCost // the notice is never sent
-		d.finish(o)
-	case o.notify && !d.noticeRides(o):
+	case o.notify && o.err == nil && !d.noticeRides(o):
 		d.enqueue(o, stageFinal)
 	default:
 		d.finish(o)
