@@ -7,7 +7,8 @@ import "strings"
 type Config struct {
 	// Provider is a registered name, or empty for the best that fits.
 	Provider string
-	// Caps are the capabilities that the domain must have.
+	// Caps are the capabilities that the domain must have. Name the kinds of waiting that will
+	// be used: a provider may otherwise favour polling, and wake a sleeper late.
 	Caps Caps
 	// Progress drives messages, RMA and atomics; ControlProgress drives address insertion,
 	// registration and multicast joins.

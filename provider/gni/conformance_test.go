@@ -41,7 +41,7 @@ func isChild() bool { return os.Getenv(roleVariable) != "" }
 // throughLibrary runs the suite on "gni" in a process whose loader finds the simulator.
 func throughLibrary(t *testing.T, wait string, without []string, environment ...string) {
 	if isChild() {
-		domain, err := fabric.Open(fabric.Config{Provider: "gni"})
+		domain, err := fabric.Open(fabric.Config{Provider: "gni", Caps: fabric.CapWait})
 		must(t, err)
 		info := domain.Info()
 		must(t, domain.Close())

@@ -14,6 +14,7 @@ func (p provider) Diagnose(config fabric.Config) []fabric.Finding {
 	if findings[0].Cure != "" || findings[1].Cure != "" {
 		return findings
 	}
+	config.Caps |= fabric.CapWait
 	s, err := p.settings(config)
 	if err != nil {
 		return append(findings, fabric.Finding{Topic: "options", Value: err.Error(), Cure: "correct the option"})

@@ -34,6 +34,9 @@ type settings struct {
 	seed, faults string
 	// The sizes of the CQs.
 	sendEvents, receiveEvents int
+	// blocking is set if a thread is expected to sleep. Blocking CQs raise interrupts, so libfabric
+	// and Open MPI poll others.
+	blocking bool
 }
 
 func (p provider) Open(config fabric.Config) (fabric.Domain, error) {
@@ -52,6 +55,7 @@ func (p provider) Open(config fabric.Config) (fabric.Domain, error) {
 
 func (p provider) settings(config fabric.Config) (settings, error) {
 	s := settings{threshold: defaultThreshold, sendEvents: sendEvents, receiveEvents: receiveEvents}
+	s.blocking = config.Progress == fabric.Auto || config.Caps&(fabric.CapWait|fabric.CapWaitFD|fabric.CapWaitSets) != 0
 	for _, option := range p.Describe().Options {
 		if value := config.Options[option.Name]; value != "" {
 			if err := option.Check(value); err != nil {

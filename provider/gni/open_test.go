@@ -85,7 +85,8 @@ func TestSimulatorOwnsUp(t *testing.T) {
 	must(t, err)
 	info := domain.Info()
 	must(t, domain.Close())
-	if !strings.Contains(info.Simulated, "seed 9") || !slices.Contains(info.Thresholds, 2047) {
+	if !strings.Contains(info.Simulated, "seed 9") || !slices.Contains(info.Thresholds, 2047) ||
+		!slices.Contains(info.Details, fabric.Detail{Name: detailWait, Value: "polled CQs"}) {
 		t.Errorf("got %+v", info)
 	}
 	if preference := (provider{simulated: true}).Describe().Preference; preference != 0 {

@@ -33,7 +33,7 @@ type node struct {
 
 func newNode(t testing.TB, faults string, adjust ...func(*settings)) *node {
 	t.Helper()
-	s, err := provider{simulated: true}.settings(fabric.Config{Options: map[string]string{optionFaults: faults}})
+	s, err := provider{simulated: true}.settings(fabric.Config{Caps: fabric.CapWait, Options: map[string]string{optionFaults: faults}})
 	must(t, err)
 	for _, change := range adjust {
 		change(&s)

@@ -12,13 +12,14 @@ import (
 )
 
 // Some things raise no CQ event: credits that return, a message that lands after its event, the
-// answer to a dial, room for the backlog. A sleeper who waits for one takes naps that double.
+// answer to a dial, room for the backlog. A sleeper who waits for one takes naps that double,
+// as does any sleeper if the CQs are not blocking.
 const (
 	shortestNap = 50 * time.Microsecond
 	longestNap  = 4 * time.Millisecond
 )
 
-// A sleeper is the transport's descriptor: a timer, and a completion channel or a monitor.
+// A sleeper is the transport's descriptor: a timer and, for blocking CQs, a channel or a monitor.
 type sleeper struct {
 	set     poller.Set
 	timer   poller.Timer
@@ -34,7 +35,7 @@ type sleeper struct {
 	starved bool
 }
 
-func (s *sleeper) open(nic *ugni.NIC) (err error) {
+func (s *sleeper) open(nic *ugni.NIC, blocking bool) (err error) {
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.close())
@@ -48,6 +49,9 @@ func (s *sleeper) open(nic *ugni.NIC) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.timer)
+	if err = s.set.Add(int(s.timer)); err != nil || !blocking {
+		return err
+	}
 	events := nic.ChannelFD()
 	if events < 0 {
 		if s.monitor, err = newMonitor(nic); err != nil {
@@ -56,7 +60,7 @@ func (s *sleeper) open(nic *ugni.NIC) (err error) {
 		s.closers = append(s.closers, s.monitor)
 		events = int(s.monitor.event)
 	}
-	return errors.Join(s.set.Add(int(s.timer)), s.set.Add(events))
+	return s.set.Add(events)
 }
 
 func (s *sleeper) close() (err error) {
@@ -66,8 +70,11 @@ func (s *sleeper) close() (err error) {
 	return err
 }
 
-func (s *sleeper) method() string {
-	if s.monitor != nil {
+func (t *aries) waitMethod() string {
+	switch {
+	case !t.blocking:
+		return "polled CQs"
+	case t.sleep.monitor != nil:
 		return "blocking CQs"
 	}
 	return "completion channel"
@@ -97,14 +104,14 @@ func (t *aries) Arm() bool {
 	s := &t.sleep
 	if s.monitor != nil {
 		s.monitor.arm()
-	} else if t.nic.Arm() != nil {
+	} else if t.blocking && t.nic.Arm() != nil {
 		return false
 	}
 	now := t.readClock()
 	switch {
 	case s.alarm == 0 && t.opened.Add(now).Before(s.napEnd):
 		// Whoever asked for this nap has yet to have it.
-	case s.starved || t.nic.Unsettled() || len(t.dials) > 0 || len(t.failing) > 0:
+	case !t.blocking || s.starved || t.nic.Unsettled() || len(t.dials) > 0 || len(t.failing) > 0:
 		s.starved = false
 		s.takeNap()
 	case s.alarm != t.nextTick:

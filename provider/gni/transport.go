@@ -90,7 +90,7 @@ func (t *aries) attach() (err error) {
 		instance := uint32(os.Getpid())<<counterBits | instances.Add(1)%(1<<counterBits)
 		t.nic, err = t.library.Attach(ugni.Config{
 			Credentials: t.credentials, Instance: instance, MaxMessage: maxMessage,
-			SendEvents: t.sendEvents, ReceiveEvents: t.receiveEvents, Seed: t.seed, Faults: t.faults,
+			SendEvents: t.sendEvents, ReceiveEvents: t.receiveEvents, Blocking: t.blocking, Seed: t.seed, Faults: t.faults,
 		})
 		if err == nil {
 			t.self = identity{protocol, fingerprint(t.credentials), t.nic.Address(), instance, rand.Uint32()}
@@ -115,7 +115,7 @@ func (t *aries) furnish() (err error) {
 	if err := t.listen(); err != nil {
 		return err
 	}
-	return t.sleep.open(t.nic)
+	return t.sleep.open(t.nic, t.blocking)
 }
 
 func (t *aries) Limits() transport.Limits {
@@ -127,7 +127,7 @@ func (t *aries) Limits() transport.Limits {
 		Details: map[string]string{
 			"gni-version":   t.version,
 			optionThreshold: strconv.Itoa(t.threshold),
-			detailWait:      t.sleep.method(),
+			detailWait:      t.waitMethod(),
 		},
 	}
 	if t.threshold > 1 {

@@ -137,6 +137,19 @@ func TestSleeperGetsMessagesThatNoEventAnnounces(t *testing.T) {
 	}
 }
 
+func TestSleeperOnPolledCQsWakes(t *testing.T) {
+	a, b := newNode(t, ""), newNode(t, "", func(s *settings) { s.blocking = false })
+	to := a.greet(b)
+	for range 20 {
+		b.nextTick = time.Hour
+		b.Arm()
+		b.Progress()
+		a.until("room", func() bool { return a.trySend(to, nil) })
+		b.awaitReadable()
+		b.until("the frame", func() bool { return b.received[0] == a.sent[to] }, a)
+	}
+}
+
 func TestSleeperWakesForCredits(t *testing.T) {
 	a, b := newNode(t, ""), newNode(t, "")
 	to := a.greet(b)

@@ -24,14 +24,15 @@ static bool has_channels(struct nic *n)
 	return true UGNI_CHANNEL_CALLS(PRESENT);
 }
 
-struct outcome nic_open_queues(struct nic *n, uint32_t send_events, uint32_t receive_events)
+struct outcome nic_open_queues(struct nic *n, uint32_t send_events, uint32_t receive_events, bool blocking)
 {
-	TRY(GNI_CqCreate, n->handle, send_events, 0, GNI_CQ_BLOCKING, NULL, NULL, &n->cqs[SEND_CQ]);
-	TRY(GNI_CqCreate, n->handle, receive_events, 0, GNI_CQ_BLOCKING, NULL, NULL, &n->cqs[RECEIVE_CQ]);
+	uint32_t mode = blocking ? GNI_CQ_BLOCKING : GNI_CQ_NOBLOCK;
+	TRY(GNI_CqCreate, n->handle, send_events, 0, mode, NULL, NULL, &n->cqs[SEND_CQ]);
+	TRY(GNI_CqCreate, n->handle, receive_events, 0, mode, NULL, NULL, &n->cqs[RECEIVE_CQ]);
 	TRY(GNI_EpCreate, n->handle, n->cqs[SEND_CQ], &n->listener);
 	n->channel_fd = -1;
-	if (!has_channels(n) || n->calls.GNI_CompChanCreate(n->handle, &n->channel))
-		return DONE; // nic_monitor will do
+	if (!blocking || !has_channels(n) || n->calls.GNI_CompChanCreate(n->handle, &n->channel))
+		return DONE; // nic_monitor will do for blocking CQs
 	for (int i = 0; i < CQS; i++)
 		TRY(GNI_CqAttachCompChan, n->cqs[i], n->channel);
 	TRY(GNI_CompChanFd, n->channel, &n->channel_fd);

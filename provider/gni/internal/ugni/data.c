@@ -78,10 +78,11 @@ static bool end_post(struct nic *n, gni_cq_entry_t entry, gni_return_t rc)
 	return true;
 }
 
-// Half of a batch is left for messages. The result is false if the CQ is broken.
+// Half of a batch is left for messages. The result is false if the CQ is broken. It is read even
+// with nothing of ours in flight, as libfabric does: how the library returns credits is not public.
 static bool read_send_cq(struct nic *n)
 {
-	while (n->in_flight && n->event_count < BATCH / 2) {
+	while (!n->abandoned && n->event_count < BATCH / 2) {
 		gni_cq_entry_t entry = 0;
 		gni_return_t rc = n->calls.GNI_CqGetEvent(n->cqs[SEND_CQ], &entry);
 		if (rc == GNI_RC_NOT_DONE)

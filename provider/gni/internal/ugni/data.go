@@ -102,7 +102,7 @@ func (n *NIC) Unsettled() bool {
 func (n *NIC) Busy() bool { return n.c.in_flight != 0 || n.c.backlog.head != n.c.backlog.tail }
 
 // Abandon forgets every send and post, after a [Broken] event.
-func (n *NIC) Abandon() { n.c.in_flight, n.c.backlog.head = 0, n.c.backlog.tail }
+func (n *NIC) Abandon() { n.c.abandoned, n.c.in_flight, n.c.backlog.head = true, 0, n.c.backlog.tail }
 
 // A Kind is a kind of event.
 type Kind uint8

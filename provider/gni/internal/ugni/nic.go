@@ -32,6 +32,8 @@ type Config struct {
 	MaxMessage int
 	// SendEvents and ReceiveEvents are the sizes of the CQs.
 	SendEvents, ReceiveEvents int
+	// Blocking makes CQs that a thread can sleep on.
+	Blocking bool
 	// Seed and Faults matter only to the simulator.
 	Seed, Faults string
 }
@@ -51,7 +53,7 @@ func (l *Library) Attach(config Config) (*NIC, error) {
 	defer C.free(unsafe.Pointer(faults))
 	err = check(C.nic_attach(n.c, C.uint32_t(config.Device), C.uint32_t(config.Instance), C.uint8_t(config.Ptag), C.uint32_t(config.Cookie), seed, faults))
 	if err == nil {
-		err = check(C.nic_open_queues(n.c, C.uint32_t(config.SendEvents), C.uint32_t(config.ReceiveEvents)))
+		err = check(C.nic_open_queues(n.c, C.uint32_t(config.SendEvents), C.uint32_t(config.ReceiveEvents), C.bool(config.Blocking)))
 	}
 	if err != nil {
 		return nil, errors.Join(err, n.Close())
@@ -132,7 +134,7 @@ func mapMemory(size int) ([]byte, error) {
 	return memory, os.NewSyscallError("mmap", err)
 }
 
-// ChannelFD returns the descriptor of the completion channel, or -1 if the library has none.
+// ChannelFD returns the descriptor of the completion channel, or -1 if there is none.
 func (n *NIC) ChannelFD() int { return int(n.c.channel_fd) }
 
 // Arm clears the channel, and has the next event of either CQ make it readable.

@@ -72,6 +72,7 @@ struct nic {
 	gni_post_state_t answer_state;
 
 	uint32_t in_flight; // sends and posts whose event is yet to come
+	bool abandoned;     // the send CQ is read no more
 	uint32_t link_count, next_glance, event_count, held_count;
 	uint64_t overruns, retries;
 	uint16_t held[BATCH];
@@ -110,7 +111,7 @@ uint64_t ugni_descriptor_limit(struct calls *, uint32_t device, uint32_t cookie,
 
 // control.c
 struct outcome nic_attach(struct nic *, uint32_t device, uint32_t instance, uint8_t ptag, uint32_t cookie, const char *seed, const char *faults);
-struct outcome nic_open_queues(struct nic *, uint32_t send_events, uint32_t receive_events);
+struct outcome nic_open_queues(struct nic *, uint32_t send_events, uint32_t receive_events, bool blocking);
 struct outcome nic_close_endpoints(struct nic *);
 struct outcome nic_detach(struct nic *);
 const char *nic_simulated(struct nic *);
