@@ -10,6 +10,7 @@ import (
 	"fibench/internal/clock"
 	"fibench/internal/host"
 	"fibench/internal/launch"
+	"fibench/internal/memory"
 	"fibench/internal/units"
 )
 
@@ -107,9 +108,7 @@ func (f facts) findings() (all []fabric.Finding) {
 	if f.memlock < 0 {
 		add("memlock", "unlimited", false, "")
 	} else {
-		add("memlock", units.Bytes(f.memlock), f.memlock < roomyMemlock,
-			"RDMA cannot register more: raise it with ulimit -l unlimited; a launched process inherits its daemon's limit, "+
-				"so set LimitMEMLOCK=infinity for slurmd or sshd, and give srun --propagate=NONE")
+		add("memlock", units.Bytes(f.memlock), f.memlock < roomyMemlock, "RDMA cannot register more: "+memory.LockCure)
 	}
 	if t := f.table; t.Module != "" {
 		value := fmt.Sprintf("%s can register %s of the %s of memory", t.Module, units.Bytes(t.Bytes), units.Bytes(f.memory))

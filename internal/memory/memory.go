@@ -8,6 +8,10 @@ import (
 	"fibench/fabric"
 )
 
+// LockCure says how to get past the limit on locked memory.
+const LockCure = "raise it with ulimit -l unlimited; a launched process inherits its daemon's limit, " +
+	"so set LimitMEMLOCK=infinity for slurmd or sshd, and give srun --propagate=NONE"
+
 // Address returns where buf begins. Heap memory never moves, and a slice that has been passed
 // through an interface is not on a stack.
 func Address(buf []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(buf))) }

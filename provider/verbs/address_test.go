@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"net"
 	"net/netip"
 	"strings"
 	"testing"
@@ -115,4 +116,17 @@ func FuzzParseAddress(f *testing.F) {
 			t.Errorf("%s cannot reach itself: %v", listGIDs(a.gids()), err)
 		}
 	})
+}
+
+func TestInfiniBandJoinsThroughThePortsOwnInterface(t *testing.T) {
+	port := gid{Raw: netip.MustParseAddr("fe80::2:c903:a:b2").As16()}
+	ipoib := func(name, guidEnd string) net.Interface {
+		return net.Interface{Name: name, HardwareAddr: must(net.ParseMAC("80:00:02:08:fe:80:00:00:00:00:00:00:00:02:c9:03:00:0a:00:" + guidEnd))}
+	}
+	if face, _ := ipoibInterface([]net.Interface{{Name: "lo"}, ipoib("ib0", "b1"), ipoib("ib1", "b2"), ipoib("ib1.8001", "b2")}, port); face.Name != "ib1" {
+		t.Errorf("got interface %q", face.Name)
+	}
+	if _, f := multicastIP(port); f == nil || !strings.Contains(f.Error(), "load ib_ipoib") {
+		t.Errorf("a port without an interface gave %v", f)
+	}
 }

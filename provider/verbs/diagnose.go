@@ -51,6 +51,8 @@ func (provider) Diagnose(config fabric.Config) []fabric.Finding {
 	findings = append(findings, fabric.Finding{Topic: "link layer", Value: linkLayer(p.Ethernet), MustAgree: true})
 	note("GIDs offered", listGIDs(p.offer(o)), nil)
 	note("MTU", fmt.Sprintf("%d, so datagrams of up to %d bytes", cmp.Or(o.mtu, p.MTU), cmp.Or(o.mtu, p.MTU)-datagramHeaderSize), nil)
+	local, f := multicastIP(p.offer(o)[0])
+	note("multicast", "from "+local.String(), f)
 	note("adapter limits", describeLimits(p), nil)
 	return append(findings, tryOpen(o))
 }

@@ -3,9 +3,12 @@
 package verbs
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"slices"
 
 	"fibench/fabric"
@@ -35,23 +38,60 @@ type group struct {
 	err error
 }
 
-// groupGID gives a group an address of the same family as the local one.
-func groupGID(local gid, number uint32) (address [16]byte) {
+// groupIP gives a group an address of the same family as the local one.
+func groupIP(local netip.Addr, number uint32) netip.Addr {
+	var address [16]byte
 	binary.BigEndian.PutUint32(address[12:], number)
-	if local.Protocol != infiniBand && local.family() == ipv4 {
+	if local.Is4() {
 		// 239.192.0.0/14 is for an organization's own use. Groups that differ only in their
 		// top 14 bits share an address, and the engine tells them apart.
-		address[10], address[11], address[12], address[13] = 0xff, 0xff, 239, 192|address[13]&3
-	} else {
-		copy(address[:], "\xff\x12fibench") // transient, and local to the link
+		return netip.AddrFrom4([4]byte{239, 192 | address[13]&3, address[14], address[15]})
 	}
-	return address
+	copy(address[:], "\xff\x12fibench") // transient, and local to the link
+	return netip.AddrFrom16(address)
+}
+
+// multicastIP returns the address from which a port with this best GID joins groups. InfiniBand
+// needs one too: the kernel copies a new group's settings from the broadcast group of IPoIB, and
+// refuses a join from a bare GID.
+func multicastIP(best gid) (netip.Addr, *fault) {
+	if best.Protocol != infiniBand {
+		if best.family() == linkLocal {
+			return netip.Addr{}, &fault{fmt.Sprintf("no multicast from GID %v", best), "give the interface an IP address, and leave out --gid-index"}
+		}
+		return best.ip(), nil
+	}
+	interfaces, _ := net.Interfaces() // without the list there is no address either
+	if face, ok := ipoibInterface(interfaces, best); ok {
+		addrs, _ := face.Addrs() // IPv4 first
+		for _, addr := range addrs {
+			if prefix, err := netip.ParsePrefix(addr.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
+				return prefix.Addr(), nil
+			}
+		}
+	}
+	return netip.Addr{}, &fault{"no multicast on InfiniBand without IPoIB", "load ib_ipoib, and give the port's interface an IP address"}
+}
+
+// ipoibInterface finds a port's interface, whose hardware address of 20 bytes ends in the port's
+// GUID. Those of other partitions are made later, and so are listed after it.
+func ipoibInterface(interfaces []net.Interface, g gid) (net.Interface, bool) {
+	for _, face := range interfaces {
+		if len(face.HardwareAddr) == 20 && bytes.HasSuffix(face.HardwareAddr, g.Raw[8:]) {
+			return face, true
+		}
+	}
+	return net.Interface{}, false
 }
 
 func (n *nic) Join(number uint32) error {
+	local, f := multicastIP(n.self.GIDs[0])
+	if f != nil {
+		return fmt.Errorf("%w: %w", fabric.ErrUnsupported, f)
+	}
 	d := &n.datagrams
 	if d.joiner == nil {
-		joiner, err := n.domain.OpenJoiner(n.port.Ethernet)
+		joiner, err := ibv.OpenJoiner()
 		if err != nil {
 			return unavailable(&fault{err.Error(), "load rdma_ucm, and let this user read and write /dev/infiniband/rdma_cm"})
 		}
@@ -61,13 +101,9 @@ func (n *nic) Join(number uint32) error {
 		}
 		d.joiner = joiner
 	}
-	local := n.self.GIDs[0]
-	if n.port.Ethernet && local.family() == linkLocal {
-		return fmt.Errorf("%w: multicast from GID %v; give the interface an IP address, and leave out --gid-index", fabric.ErrUnsupported, local)
-	}
-	membership, err := d.joiner.Join(local.Raw, groupGID(local, number))
+	membership, err := d.joiner.Join(local, groupIP(local, number))
 	if err != nil {
-		return fmt.Errorf("joining from GID %v: %w", local, err)
+		return fmt.Errorf("joining from %v: %w", local, err)
 	}
 	d.groups[number] = &group{membership: membership}
 	d.joining++

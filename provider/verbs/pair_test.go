@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -178,6 +179,22 @@ func testGoodbye(t *testing.T) {
 	}
 }
 
+func testMalformedMessages(t *testing.T) {
+	p := openPair(t, nil, nil)
+	p.exchange()
+	to := p.a.peers[p.a.other]
+	to.ourNumber += 100
+	p.a.sendControl(to, goodbye, 0)
+	to.ourNumber -= 100
+	p.exchange()
+	p.a.sendControl(to, longFrame, 0)
+	p.until("the failure", func() bool { return len(p.b.failures) > 0 })
+	if err := p.b.failures[0]; !errors.Is(err, fabric.ErrPeer) || !strings.Contains(err.Error(), "malformed") {
+		t.Error(err)
+	}
+}
+
 var anyDeviceTests = map[string]func(*testing.T){
 	"Frames": testFrames, "BothDialAtOnce": testBothDialAtOnce, "LostHello": testLostHello, "Goodbye": testGoodbye,
+	"MalformedMessages": testMalformedMessages,
 }

@@ -51,6 +51,9 @@ func (n *nic) receive(c *ibv.Completion, buf []byte) {
 		n.receiveUnreliable(l.kind(), data[ibv.GRHSize:])
 		return
 	}
+	if int(l.peer()) >= len(n.peers) {
+		return // no hello of ours gave that number
+	}
 	p := n.peers[l.peer()]
 	if p.state != ready {
 		if p.state == gone {
@@ -61,30 +64,31 @@ func (n *nic) receive(c *ibv.Completion, buf []byte) {
 		}
 	}
 	p.heard = true
-	switch l.kind() {
-	case shortFrame:
+	switch kind := l.kind(); {
+	case kind == shortFrame && len(data) >= shortHeaderSize:
 		n.handler.Receive(p.number, shortHeader(data), data[shortHeaderSize:])
-	case longFrame:
+	case kind == longFrame && len(data) >= transport.HeaderSize:
 		n.handler.Receive(p.number, longHeader(data), data[transport.HeaderSize:])
 	default:
-		if err := n.receiveControl(p, l.kind(), binary.LittleEndian.Uint32(data)); err != nil {
+		if err := n.receiveControl(p, kind, data); err != nil {
 			_ = n.fail(p, err)
 		}
 	}
 }
 
-func (n *nic) receiveControl(p *peer, kind messageKind, value uint32) error {
+func (n *nic) receiveControl(p *peer, kind messageKind, data []byte) error {
 	switch {
 	case p.err != nil:
 		return nil
+	case len(data) != controlSize:
 	case kind == renewLane:
-		return n.renewResponder(p, value)
+		return n.renewResponder(p, binary.LittleEndian.Uint32(data))
 	case kind == laneRenewed:
-		return n.resumeLane(p, value)
+		return n.resumeLane(p, binary.LittleEndian.Uint32(data))
 	case kind == goodbye:
 		return errClosed
 	}
-	return fmt.Errorf("it sent a message of unknown kind %d", kind)
+	return fmt.Errorf("it sent a malformed message, of kind %d and %d bytes", kind, len(data))
 }
 
 // attend sends the control messages that are owed, and buries a failed peer once a later poll

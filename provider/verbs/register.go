@@ -11,12 +11,10 @@ import (
 
 	"fibench/fabric"
 	"fibench/fabric/transport"
+	"fibench/internal/memory"
 	"fibench/internal/units"
 	"fibench/provider/verbs/internal/ibv"
 )
-
-const memlockCure = "raise it with ulimit -l unlimited; a launched process inherits its daemon's limit, " +
-	"so set LimitMEMLOCK=infinity for slurmd or sshd, and give srun --propagate=NONE"
 
 // Register packs the region's number and its local key into Local.
 func (n *nic) Register(buf []byte, access fabric.Access) (transport.Registration, error) {
@@ -63,7 +61,7 @@ func isShortage(err error) bool {
 // explainShortage adds the likely cause to a failure to open a queue, which adapters pin too.
 func explainShortage(err error) error {
 	if limit := memlockLimit(); isShortage(err) && limit != unix.RLIM_INFINITY {
-		return fmt.Errorf("%w: the memlock limit of this process is %s; %s", err, units.Bytes(int64(limit)), memlockCure)
+		return fmt.Errorf("%w: the memlock limit of this process is %s; %s", err, units.Bytes(int64(limit)), memory.LockCure)
 	}
 	return err
 }

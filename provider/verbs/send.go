@@ -118,7 +118,7 @@ func (n *nic) sendControl(p *peer, kind messageKind, value uint32) bool {
 		return false
 	}
 	binary.LittleEndian.PutUint32(n.slots.buffer(index), value)
-	if err := n.post(&p.messages, index, 4, newLabel(kind, p.ourNumber), ibv.Destination{}); err != nil {
+	if err := n.post(&p.messages, index, controlSize, newLabel(kind, p.ourNumber), ibv.Destination{}); err != nil {
 		_ = n.fail(p, err)
 	}
 	return true

@@ -26,6 +26,7 @@ const (
 
 const (
 	shortHeaderSize    = 16
+	controlSize        = 4
 	datagramHeaderSize = 8 + transport.HeaderSize
 
 	peerBits = 24

@@ -163,7 +163,7 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *a) { return 
 FREES(ibv_dereg_mr) FREES(ibv_destroy_cq) FREES(ibv_destroy_srq) FREES(ibv_destroy_ah)
 
 #define FAILS(name) int name(void) { return -1; }
-FAILS(ibv_free_device_list) FAILS(ibv_dealloc_pd) FAILS(ibv_query_pkey) FAILS(ibv_get_async_event) FAILS(ibv_ack_async_event)
+FAILS(ibv_free_device_list) FAILS(ibv_dealloc_pd) FAILS(ibv_get_async_event) FAILS(ibv_ack_async_event)
 FAILS(ibv_get_cq_event) FAILS(ibv_ack_cq_events) FAILS(ibv_attach_mcast) FAILS(ibv_detach_mcast)
 
 const char *ibv_event_type_str(unsigned event) { return "event"; }

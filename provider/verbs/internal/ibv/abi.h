@@ -341,13 +341,3 @@ struct rdma_cm_event { // prefix
 		} ud;
 	} param;
 };
-
-struct sockaddr_ib {
-	unsigned short sib_family;
-	uint16_t sib_pkey;
-	uint32_t sib_flowinfo;
-	union ibv_gid sib_addr;
-	uint64_t sib_sid;
-	uint64_t sib_sid_mask;
-	uint64_t sib_scope_id;
-};

@@ -10,7 +10,6 @@
 	F(int, ibv_query_device, (struct ibv_context *c, struct ibv_device_attr *a), (c, a)) \
 	F(int, ibv_query_port, (struct ibv_context *c, uint8_t port, struct _compat_ibv_port_attr *a), (c, port, a)) \
 	F(int, ibv_query_gid, (struct ibv_context *c, uint8_t port, int i, union ibv_gid *gid), (c, port, i, gid)) \
-	F(int, ibv_query_pkey, (struct ibv_context *c, uint8_t port, int i, uint16_t *key), (c, port, i, key)) \
 	F(int, ibv_get_async_event, (struct ibv_context *c, struct ibv_async_event *e), (c, e)) \
 	F(void, ibv_ack_async_event, (struct ibv_async_event *e), (e)) \
 	F(const char *, ibv_event_type_str, (unsigned event), (event)) \

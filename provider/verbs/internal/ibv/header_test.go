@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	ourName    = regexp.MustCompile(`\b(ibv_\w+|rdma_(?:cm|event)_\w+|sockaddr_ib|IBV_\w+|RDMA_\w+)\b`)
+	ourName    = regexp.MustCompile(`\b(ibv_\w+|rdma_(?:cm|event)_\w+|IBV_\w+|RDMA_\w+)\b`)
 	constant   = regexp.MustCompile(`^\t((?:IBV|RDMA)_\w+) = `)
 	definition = regexp.MustCompile(`^((?:struct|union) \w+) \{(?: // (\w+))?$`)
 	member     = regexp.MustCompile(`^\t+(?:[^(]*\(\*(\w+)\)\(.*|.*?(\w+)(?:\[\d+\])?);$`)
@@ -60,7 +60,7 @@ func assertions(t *testing.T, abi string) []string {
 // compare compiles our declarations beside the real ones, and returns the compiler's complaints.
 func compare(t *testing.T, abi, calls string) (checks int, complaints string) {
 	var program strings.Builder
-	program.WriteString("#include <infiniband/verbs.h>\n#include <infiniband/ib.h>\n#include <rdma/rdma_cma.h>\n")
+	program.WriteString("#include <infiniband/verbs.h>\n#include <rdma/rdma_cma.h>\n")
 	program.WriteString(ourName.ReplaceAllString(abi, "our_$1") + calls)
 	program.WriteString(`#define SAME(result, name, parameters, arguments) \
 		_Static_assert(__builtin_types_compatible_p(__typeof__(&name), result (*) parameters), #name);

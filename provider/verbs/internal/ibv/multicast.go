@@ -7,35 +7,29 @@ package ibv
 #include <string.h>
 #include "load.h"
 
-enum { FAMILY_IB = 27 };
-
 union address {
 	struct sockaddr any;
 	struct sockaddr_in v4;
 	struct sockaddr_in6 v6;
-	struct sockaddr_ib ib;
 	struct sockaddr_storage room;
 };
 
-// On Ethernet a GID is an IP address. On InfiniBand it is given as it is, which needs no IPoIB.
-static union address address_of(const union ibv_gid *gid, int ethernet, uint16_t pkey) {
+static union address address_of(const uint8_t *ip) {
 	static const uint8_t mapped[12] = {[10] = 0xff, 0xff};
 	union address a;
 	memset(&a, 0, sizeof a);
-	if (!ethernet) {
-		a.ib = (struct sockaddr_ib){.sib_family = FAMILY_IB, .sib_pkey = pkey, .sib_addr = *gid};
-	} else if (!memcmp(gid, mapped, sizeof mapped)) {
+	if (!memcmp(ip, mapped, sizeof mapped)) {
 		a.v4.sin_family = AF_INET;
-		memcpy(&a.v4.sin_addr, gid->raw + sizeof mapped, sizeof a.v4.sin_addr);
+		memcpy(&a.v4.sin_addr, ip + sizeof mapped, sizeof a.v4.sin_addr);
 	} else {
 		a.v6.sin6_family = AF_INET6;
-		memcpy(&a.v6.sin6_addr, gid, sizeof *gid);
+		memcpy(&a.v6.sin6_addr, ip, sizeof a.v6.sin6_addr);
 	}
 	return a;
 }
 
-static int bind_and_join(struct rdma_cm_id *id, union ibv_gid *local, union ibv_gid *group, int ethernet, uint16_t pkey) {
-	union address from = address_of(local, ethernet, pkey), to = address_of(group, ethernet, pkey);
+static int bind_and_join(struct rdma_cm_id *id, const uint8_t *local, const uint8_t *group) {
+	union address from = address_of(local), to = address_of(group);
 	return rdma_bind_addr(id, &from.any) || rdma_join_multicast(id, &to.any, NULL);
 }
 
@@ -48,33 +42,23 @@ import "C"
 
 import (
 	"fmt"
+	"net/netip"
 	"syscall"
 )
 
 // A Joiner asks the fabric to forward multicast groups to a port.
-type Joiner struct {
-	channel  *C.struct_rdma_event_channel
-	ethernet C.int
-	pkey     C.uint16_t
-}
+type Joiner struct{ channel *C.struct_rdma_event_channel }
 
 // A Membership lasts from a join until it is closed.
 type Membership struct{ id *C.struct_rdma_cm_id }
 
-// OpenJoiner opens a joiner for the domain's port. It needs [LoadCM].
-func (d *Domain) OpenJoiner(ethernet bool) (*Joiner, error) {
-	j := new(Joiner)
-	var pkey C.uint16_t
-	if ethernet {
-		j.ethernet = 1
-	} else if result, errno := C.ibv_query_pkey(d.context, C.uint8_t(d.port), 0, &pkey); result != 0 {
-		return nil, failed("ibv_query_pkey", errno)
-	}
+// OpenJoiner needs [LoadCM].
+func OpenJoiner() (*Joiner, error) {
 	channel, errno := C.rdma_create_event_channel()
 	if channel == nil {
 		return nil, failed("rdma_create_event_channel", errno)
 	}
-	j.channel, j.pkey = channel, pkey
+	j := &Joiner{channel}
 	if err := syscall.SetNonblock(j.FD(), true); err != nil {
 		j.Close()
 		return nil, err
@@ -85,13 +69,14 @@ func (d *Domain) OpenJoiner(ethernet bool) (*Joiner, error) {
 // FD is readable while Next has something.
 func (j *Joiner) FD() int { return int(j.channel.fd) }
 
-// Join starts to join a group from a local GID.
-func (j *Joiner) Join(local, group [16]byte) (Membership, error) {
+// Join starts to join a group on the port that has the local address.
+func (j *Joiner) Join(local, group netip.Addr) (Membership, error) {
+	from, to := local.As16(), group.As16()
 	var id *C.struct_rdma_cm_id
 	if result, errno := C.rdma_create_id(j.channel, &id, nil, C.RDMA_PS_UDP); result != 0 {
 		return Membership{}, failed("rdma_create_id", errno)
 	}
-	if result, errno := C.bind_and_join(id, &local, &group, j.ethernet, j.pkey); result != 0 {
+	if result, errno := C.bind_and_join(id, (*C.uint8_t)(&from[0]), (*C.uint8_t)(&to[0])); result != 0 {
 		C.rdma_destroy_id(id)
 		return Membership{}, failed("rdma_join_multicast", errno)
 	}
