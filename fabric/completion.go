@@ -26,7 +26,7 @@ type Completion struct {
 	Data   uint32
 }
 
-// A Failure reports an operation that failed. Failures are never suppressed.
+// A Failure is the error entry of an operation that failed. Failures are never suppressed.
 type Failure struct {
 	Completion
 	Err error

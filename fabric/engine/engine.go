@@ -93,6 +93,10 @@ func Open(config fabric.Config, dial func(transport.Handler) (transport.Transpor
 		return nil, errors.Join(err, kick.Close())
 	}
 	limits := d.transport.Limits()
+	if limits.MaxEager < injectSize || limits.MaxFrame < limits.MaxEager {
+		err := fmt.Errorf("%w: a transport needs a MaxEager of at least %d, and a MaxFrame no smaller", fabric.ErrInvalid, injectSize)
+		return nil, errors.Join(err, d.transport.Close(), kick.Close())
+	}
 	d.maxEager, d.maxFrame = limits.MaxEager, limits.MaxFrame
 	if d.rdma, _ = d.transport.(transport.RDMA); d.rdma != nil {
 		d.rdmaLimits = d.rdma.RDMALimits()

@@ -173,3 +173,13 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+// Without room for a byte in a frame, a long message would be streamed for ever.
+type crampedPuppet struct{ puppet }
+
+func (*crampedPuppet) Limits() transport.Limits { return transport.Limits{MaxEager: 256} }
+
+func TestTransportWithImpossibleLimitsIsRefused(t *testing.T) {
+	_, err := engine.Open(fabric.Config{}, func(transport.Handler) (transport.Transport, error) { return new(crampedPuppet), nil })
+	wantError(t, "Open", err, fabric.ErrInvalid)
+}

@@ -12,16 +12,13 @@ import (
 // describeTransfer fills the domain's descriptor with the next native transfer of an op.
 func (d *domain) describeTransfer(o *op) *transport.Transfer {
 	t := &d.transfer
-	*t = transport.Transfer{
-		Peer:    o.peer.id,
-		Token:   o.id,
-		Address: o.window.address + uint64(o.moved),
-		Remote:  o.window.handle,
-		Local:   o.local.registration,
-	}
+	// Field by field, because building a whole one and copying it stalls the store buffer.
+	t.Verb, t.Peer, t.Token, t.Notify = transport.Put, o.peer.id, o.id, false
+	t.Address, t.Remote, t.Local = o.window.address+uint64(o.moved), o.window.handle, o.local.registration
 	switch o.role {
 	case roleAtomic:
 		t.Verb, t.Op, t.Operand, t.Compare, t.Result = transport.Atomic, o.atomicOp, o.operand, o.compare, &o.result
+		t.Buf = nil
 		return t
 	case roleRead, roleReceive:
 		t.Verb = transport.Get

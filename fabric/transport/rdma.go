@@ -82,8 +82,8 @@ type Transfer struct {
 	Address uint64
 	Remote  Handle
 
-	// An atomic has no Buf. The transport stores the old value in Result, which is never nil
-	// and is Go memory, just before the transfer ends.
+	// These count only in an atomic, which has no Buf. The transport stores the old value in
+	// Result, which is never nil and is Go memory, just before the transfer ends.
 	Op               fabric.AtomicOp
 	Operand, Compare uint64
 	Result           *uint64
