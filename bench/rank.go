@@ -117,18 +117,20 @@ func (r *Rank) gather(part []byte) (parts [][]byte, err error) {
 		parts, err = r.member.Allgather(part)
 		close(done)
 	}()
-	tick := time.NewTicker(time.Millisecond)
-	defer tick.Stop()
-	for {
+	// The pauses grow, or else many ranks that wait would take the CPUs from the few that they wait for.
+	const longestPause = 100 * time.Millisecond
+	for pause := time.Millisecond; len(r.drivers) > 0; pause = min(2*pause, longestPause) {
 		for _, progress := range r.drivers {
 			progress()
 		}
 		select {
 		case <-done:
 			return parts, err
-		case <-tick.C:
+		case <-time.After(pause):
 		}
 	}
+	<-done
+	return parts, err
 }
 
 // Timer returns a timer for one of the benchmark's metrics. A lap of a cost is divided by work,

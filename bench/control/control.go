@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"fibench/bench"
+	"fibench/bench/internal/patience"
 	"fibench/fabric"
 	"fibench/internal/clock"
 	"fibench/internal/host"
@@ -134,17 +135,14 @@ func (m *meter) once() error {
 // collectAfter is few enough operations for their garbage to stay in the processor's cache.
 const collectAfter = 2048
 
-// pollsPerLook keeps the system clock out of all but long waits.
-const pollsPerLook = 4096
-
 func (m *meter) collect(events int) (failure error) {
-	var quietSince time.Time
-	for idle := 1; events > 0; idle++ {
+	var waited patience.Wait
+	for events > 0 {
 		event, err := m.queue.Read()
 		switch {
 		case err == nil:
 			m.batch.take(event)
-			events, quietSince = events-1, time.Time{}
+			events, waited = events-1, patience.Wait{}
 			continue
 		case errors.Is(err, fabric.ErrAvailable):
 			if event, err = m.queue.ReadFailure(); err != nil {
@@ -153,19 +151,17 @@ func (m *meter) collect(events int) (failure error) {
 			if failure = event.Err; event.Kind == fabric.EventRegistered { // an insertion still sends its own event
 				events--
 			}
+			continue
 		case !errors.Is(err, fabric.ErrAgain):
 			return err
 		case m.yields:
 			host.Yield()
 		}
-		switch {
-		case idle%pollsPerLook != 0:
-		case m.rank.Err() != nil:
-			return m.rank.Err()
-		case quietSince.IsZero():
-			quietSince = time.Now()
-		case time.Since(quietSince) > m.rank.Timeout():
+		if waited.Polled(m.rank.Timeout()) {
 			return fmt.Errorf("no event came for %v: raise --timeout if the provider is only slow", m.rank.Timeout())
+		}
+		if err := m.rank.Err(); err != nil {
+			return err
 		}
 	}
 	return failure

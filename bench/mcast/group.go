@@ -62,10 +62,10 @@ func (m *member) closeGroup() error {
 func (m *member) joinAndProbe(number uint32) (took time.Duration, seen fabric.Readiness, err error) {
 	if took = m.join(number); m.err == nil && m.Index() == root {
 		// The others wait for a whole timeout, and this failure says more than theirs.
-		patience := m.Timeout() * 3 / 4
-		if seen, err = m.group.AwaitReady(m.unreliablePeers[root+1:], patience); errors.Is(err, fabric.ErrTimeout) {
+		limit := m.Timeout() * 3 / 4
+		if seen, err = m.group.AwaitReady(m.unreliablePeers[root+1:], limit); errors.Is(err, fabric.ErrTimeout) {
 			err = fmt.Errorf("none of %d probes in %v reached %d of the members, rank %d among them: %s",
-				seen.Probes, patience, len(seen.Missing), slices.Index(m.unreliablePeers, seen.Missing[0]), notForwarded)
+				seen.Probes, limit, len(seen.Missing), slices.Index(m.unreliablePeers, seen.Missing[0]), notForwarded)
 		}
 		m.fail("waiting for the group", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"fibench/bench/internal/patience"
 	"fibench/fabric"
 	"fibench/internal/host"
 )
@@ -17,8 +18,6 @@ const (
 	receives = 256
 	// signalContext marks a signal's completion. That of a datagram has the number of its buffer.
 	signalContext = receives
-	// pollsPerLook keeps the clock out of short waits.
-	pollsPerLook = 64
 )
 
 // A rank is what a member needs of a [bench.Rank].
@@ -152,24 +151,19 @@ func (m *member) poll() bool {
 	return n > 0
 }
 
-// await polls until done, and reports false if the patience or the case ends first.
-func (m *member) await(patience time.Duration, done func() bool) bool {
-	var since time.Time
-	for polls := 1; m.err == nil; polls++ {
+// await polls until done, and reports false if the time or the case ends first.
+func (m *member) await(limit time.Duration, done func() bool) bool {
+	for waited := (patience.Wait{}); m.err == nil; {
 		if done() {
 			return true
 		}
 		if !m.poll() && m.SharesCPU() {
 			host.Yield()
 		}
-		if polls%pollsPerLook != 0 {
-			continue
+		if m.err == nil {
+			m.err = m.Err()
 		}
-		if err := m.Err(); err != nil && m.err == nil {
-			m.err = err
-		} else if since.IsZero() {
-			since = time.Now()
-		} else if time.Since(since) > patience {
+		if waited.Polled(limit) {
 			return m.err == nil && done()
 		}
 	}

@@ -137,6 +137,7 @@ func (o *overlapper) measure(n int, recording bool) error {
 			o.slowdowns = append(o.slowdowns, float64(amid-alone)/float64(alone))
 		}
 	}
+	o.pair.Sync()
 	return o.pair.Err()
 }
 
@@ -155,7 +156,7 @@ func (o *overlapper) transfer() time.Duration {
 
 // assist is the peer's part in every transfer.
 func (o *overlapper) assist(r *bench.Rank) error {
-	transfers := func(n int) error {
+	transfers := func(n int) {
 		for ; n > 0 && o.pair.Err() == nil; n-- {
 			if o.testedSends {
 				o.pair.Expect()
@@ -168,12 +169,13 @@ func (o *overlapper) assist(r *bench.Rank) error {
 			o.pair.Post()
 			o.pair.Await(0)
 		}
+	}
+	transfers(calibrations)
+	_, err := r.Loop(func(n int) error {
+		transfers(2 * n)
+		o.pair.Sync() // the last read needs this rank's progress too
 		return o.pair.Err()
-	}
-	if err := transfers(calibrations); err != nil {
-		return err
-	}
-	_, err := r.Loop(func(n int) error { return transfers(2 * n) })
+	})
 	return err
 }
 

@@ -47,7 +47,7 @@ func (benchmark) Describe() bench.Description {
 		},
 		Time: 30 * time.Millisecond,
 		Iteration: func(c bench.Case) time.Duration {
-			return c.Duration("absence_us") + 2*c.Duration("interval_us") + 100*time.Microsecond + time.Duration(c.Size())
+			return c.Duration("away_us") + c.Duration("absence_us") + 2*c.Duration("interval_us") + 100*time.Microsecond + time.Duration(c.Size())
 		},
 	}
 }
@@ -71,7 +71,9 @@ func params() []bench.Param {
 		transfers(bench.Choice("op", "operations", "tagged", "tagged", "send", "write", "read")),
 		transfers(sizes), transfers(bench.Buffers()),
 		only("overlap", bench.Choice("side", "ends that compute", "sender,receiver", "sender", "receiver")),
-		only("absent", bench.Duration("absence", "times for which the target makes no calls", "5ms", time.Second)),
+		only("absent", bench.Duration("absence", "times for which the target makes no calls after the post", "5ms", time.Second)),
+		// A progress thread may leave the work to an application that has only just stopped calling.
+		only("absent", bench.Duration("away", "times for which it has made none before the post", "3ms", time.Second)),
 		only("polling", bench.Duration("interval", "times between the target's polls", "1us,10us,100us,1ms", time.Second)),
 	}
 }

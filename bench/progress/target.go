@@ -12,8 +12,8 @@ import (
 
 // absent times deliveries to a target that sleeps, which leaves its core to a progress thread.
 func absent(r *bench.Rank) error {
-	absence := r.Duration("absence_us")
-	return deliveries(r, 0, func(*bench.Pair) { host.Sleep(absence) })
+	away, absence := r.Duration("away_us"), r.Duration("absence_us")
+	return deliveries(r, away, 0, func(*bench.Pair) { host.Sleep(away + absence) })
 }
 
 // polling times deliveries to a target that computes, and polls at an interval.
@@ -21,7 +21,7 @@ func polling(r *bench.Rank) error {
 	interval := r.Duration("interval_us")
 	work := lasting(interval)
 	var polls, transfers float64
-	err := deliveries(r, interval, func(pair *bench.Pair) {
+	err := deliveries(r, 0, interval, func(pair *bench.Pair) {
 		n := 0.0
 		for ; !pair.Signalled() && r.Err() == nil; n++ {
 			work.run()
@@ -41,9 +41,9 @@ func polling(r *bench.Rank) error {
 }
 
 // deliveries has the peer time operations until they are delivered, while the tested rank is
-// occupied. The peer posts each within spread of when that began, and signals when it is over. Its
+// occupied. The peer posts each after delay and within spread, and signals when it is over. Its
 // moments go by the golden ratio from a random start, so that even a few cover the spread evenly.
-func deliveries(r *bench.Rank, spread time.Duration, occupy func(*bench.Pair)) error {
+func deliveries(r *bench.Rank, delay, spread time.Duration, occupy func(*bench.Pair)) error {
 	pair, err := connect(r, bench.PairConfig{Delivery: true})
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ func deliveries(r *bench.Rank, spread time.Duration, occupy func(*bench.Pair)) e
 			pair.Sync()
 			pair.AwaitSignal()
 			_, phase = math.Modf(phase + math.Phi)
-			clock.Spin(time.Duration(phase * float64(spread)))
+			clock.Spin(delay + time.Duration(phase*float64(spread)))
 			timer.Start()
 			pair.Post()
 			pair.Await(0)

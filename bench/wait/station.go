@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"fibench/bench"
+	"fibench/bench/internal/patience"
 	"fibench/fabric"
 	"fibench/internal/host"
 )
@@ -28,11 +29,12 @@ type station struct {
 	out, in   fabric.Message
 	entry     [1]fabric.Completion
 	strategy
-	patience
+	waited patience.Wait
+	limit  time.Duration
 }
 
 func connect(r *bench.Rank) (*station, error) {
-	s := &station{rank: r, patience: patience{limit: r.Timeout() + r.Duration("gap_us")}}
+	s := &station{rank: r, limit: r.Timeout() + r.Duration("gap_us")}
 	name, queues, config := r.Get("strategy"), r.Int("queues"), r.Config()
 	config.Caps = fabric.CapMessages | needs[name]
 	if r.Index() != 0 {
@@ -164,31 +166,18 @@ func (s *station) spinOn(queue int) error {
 	}
 }
 
-// patience bounds one wait.
-type patience struct {
-	limit time.Duration
-	polls int
-	since time.Time // zero until the wait has grown long
-}
+func (s *station) begin() { s.waited = patience.Wait{} }
 
-func (p *patience) begin() { p.polls, p.since = 0, time.Time{} }
-
-// linger follows an empty poll. It keeps the system clock out of all but long waits.
+// linger follows an empty poll.
 func (s *station) linger() error {
-	const pollsPerLook = 256
 	if s.rank.SharesCPU() {
 		host.Yield()
 	}
-	if s.polls++; s.polls%pollsPerLook != 0 {
-		return nil
-	}
-	return s.look()
+	return s.check(s.waited.Polled(s.limit))
 }
 
-func (s *station) look() error {
-	if s.since.IsZero() {
-		s.since = time.Now()
-	} else if time.Since(s.since) > s.limit {
+func (s *station) check(outlasted bool) error {
+	if outlasted {
 		return s.rank.Silence(1 - s.rank.Index())
 	}
 	return s.rank.Err()

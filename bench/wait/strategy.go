@@ -98,7 +98,7 @@ func (s *station) next() (int, error) {
 			spinning = s.sleep == nil || (clock.Now()-start).Duration() < s.spin
 			err = s.linger()
 		} else {
-			err = s.look()
+			err = s.check(s.waited.Outlasted(s.limit))
 		}
 		if err != nil {
 			return 0, err
