@@ -34,6 +34,9 @@ func (v vocabulary) text(column, cell string) string {
 	return text
 }
 
+// neverNumbers hold text or lists, whatever they look like.
+var neverNumbers = strings.Fields("tool benchmark provider metric unit notes run label variant cpus tool_version")
+
 // row reads the cells of one record.
 func (h *heading) row(cells []string, numbers *notation, words vocabulary) (Row, error) {
 	r := Row{Case: Case{Columns: map[string]string{}}}
@@ -43,6 +46,9 @@ func (h *heading) row(cells []string, numbers *notation, words vocabulary) (Row,
 			continue
 		}
 		numeric, err := r.setNumber(name, cell, numbers)
+		if !numeric && !slices.Contains(neverNumbers, name) {
+			cell, err = numbers.respell(cell)
+		}
 		if err != nil {
 			return r, fmt.Errorf("column %s: %w", name, err)
 		}
@@ -167,9 +173,11 @@ var (
 	spaces          = strings.NewReplacer(" ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "")
 )
 
+const groupingSpaces = " '’\u00a0\u202f"
+
 // readings returns the value of a cell with a decimal point, and with a decimal comma.
 func readings(cell string) (point, comma Value) {
-	if strings.ContainsAny(cell, " '’\u00a0\u202f") && groupedBySpaces.MatchString(cell) {
+	if strings.ContainsAny(cell, groupingSpaces) && groupedBySpaces.MatchString(cell) {
 		cell = spaces.Replace(cell)
 	}
 	read := func(mark, group string, grouped *regexp.Regexp) Value {
@@ -224,6 +232,21 @@ func (n *notation) parse(cell string) (Value, error) {
 		return point, nil
 	}
 	return Value{}, fmt.Errorf("%s may mean %g or %g: save the file without thousands separators and with more decimals", cell, point.V, comma.V)
+}
+
+// respell undoes what a spreadsheet did to a setting such as 1000 or 0.5, and leaves any other text alone.
+func (n *notation) respell(cell string) (string, error) {
+	if cell[0] < '0' || cell[0] > '9' || !strings.ContainsAny(cell, ".,"+groupingSpaces) {
+		return cell, nil
+	}
+	if point, comma := readings(cell); !point.OK && (!comma.OK || n.comma == "") {
+		return cell, nil
+	}
+	v, err := n.parse(cell)
+	if plain, notPlain := strconv.ParseFloat(cell, 64); err != nil || notPlain == nil && plain == v.V {
+		return cell, err
+	}
+	return strconv.FormatFloat(v.V, 'f', -1, 64), nil
 }
 
 // parseList reads numbers between spaces. A spreadsheet leaves several alone as text, but respells a single one.

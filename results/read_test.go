@@ -104,6 +104,20 @@ func TestAnotherNumberSettlesTheDecimalMark(t *testing.T) {
 	}
 }
 
+func TestSettingsFollowTheNotationOfTheirFile(t *testing.T) {
+	for _, c := range [][3]string{ // a median, and the setting as saved and as meant
+		{"0,5", "1.000", "1000"}, {"0,5", "2,5", "2.5"}, {"0,5", "1\u00a0024", "1024"}, {"0,5", "1.10", "1.10"},
+		{"0.5", "1,024", "1024"}, {"0.5", "1.250", "1.250"}, {"0.5", "0,2", "0,2"}, {"0.5", "10.0.0.1", "10.0.0.1"},
+	} {
+		r := must(read("benchmark;metric;unit;median;queues;cpus\nwait;latency;us;" + c[0] + ";" + c[1] + ";1,128"))[0]
+		if r.Get("queues") != c[2] || r.Get("cpus") != "1,128" {
+			t.Errorf("%q beside %s: got %v", c[1], c[0], r.Case)
+		}
+	}
+	_, err := read("benchmark;metric;unit;median;queues\nwait;latency;us;1;1.024")
+	wantError(t, err, "may mean 1.024 or 1024")
+}
+
 func TestNoRowHidesAnother(t *testing.T) {
 	const header = "benchmark,metric,unit,median,kind,machine\n"
 	for column, machines := range map[string][2]string{"machine": {"1", "2"}, "copy": {"x", "x"}} {

@@ -34,8 +34,10 @@ func overview(benchmarks []sweep.Benchmark) string {
 	count, total := map[results.Status]int{}, 0
 	for _, b := range benchmarks {
 		for _, c := range b.Cases {
-			count[status(c)]++
-			total++
+			if fit := b.Name == "reg" && c[0].Get(sweep.Size) == ""; !fit {
+				count[status(c)]++
+				total++
+			}
 		}
 	}
 	return fmt.Sprintf("%s of %s: %d measured, %d skipped, %d failed.", plural(total, "case"), plural(len(benchmarks), "benchmark"),

@@ -29,6 +29,7 @@ const preamble = `% Compile with pdflatex. To use a figure or table in another d
 \usepackage{booktabs}
 \usepackage{graphicx}
 \sloppy
+\ifdefined\pdfsuppresswarningpagegroup\pdfsuppresswarningpagegroup=1\fi
 \begin{document}
 `
 

@@ -95,6 +95,16 @@ func TestCharacteristicsRecoverTheModel(t *testing.T) {
 	}
 }
 
+func TestSelectedSizesComeFromEverySeries(t *testing.T) {
+	rows := synthetic.Rows(1, synthetic.Link("lat", "a", 1, 1000), synthetic.Link("lat", "b", 1, 1000))
+	rows = slices.Delete(rows, 3, 23)
+	rows[0].Notes = []string{"odd"}
+	table := summaries(sweep.Benchmarks(rows)[0])[1]
+	if last := table.Columns[len(table.Columns)-2]; last.Title != "4 MiB" || !slices.Equal(table.Notes, []string{"(1) odd, at some sizes."}) {
+		t.Errorf("got %+v", table)
+	}
+}
+
 func TestAPeakBeyondTheSweepIsOnlyABound(t *testing.T) {
 	if got := (curve{sizes: []float64{1, 2, 4}, values: []float64{10, 20, 40}}).halfSize(); got != "≥ 2 B" {
 		t.Errorf("got %q", got)

@@ -108,7 +108,7 @@ func seriesTable(b sweep.Benchmark, all []curve, name, title string) (t *table, 
 		return label
 	})
 	return t, shown, func(caption string) {
-		t.addNotes(lines)
+		t.addNotes(lines, ", at some sizes")
 		t.Caption = t.Title + ". " + caption
 	}
 }
@@ -145,12 +145,17 @@ func characteristics(b sweep.Benchmark, all []curve) *table {
 var tabulatedSizes = []float64{8, 256, 4 << 10, 64 << 10, 1 << 20, 4 << 20}
 
 func atSizes(b sweep.Benchmark, all []curve) *table {
+	var measured []float64
+	for _, c := range all {
+		measured = append(measured, c.sizes...)
+	}
+	measured = slices.Compact(slices.Sorted(slices.Values(measured)))
+	sizes := sweep.Filter(tabulatedSizes, func(size float64) bool { return slices.Contains(measured, size) })
+	if len(measured) <= len(tabulatedSizes) || len(sizes) == 0 {
+		sizes = measured[:min(len(tabulatedSizes), len(measured))]
+	}
 	like := all[0].rows[0]
 	t, all, finish := seriesTable(b, all, "at-sizes", sweep.Capitalized(like.Metric)+" at selected sizes")
-	sizes := tabulatedSizes
-	if len(all[0].sizes) <= len(sizes) || !slices.ContainsFunc(sizes, func(s float64) bool { return slices.Contains(all[0].sizes, s) }) {
-		sizes = all[0].sizes[:min(len(sizes), len(all[0].sizes))]
-	}
 	for _, size := range sizes {
 		addColumn(t, layout.Column{Title: sweep.Phrase(sweep.Size, units.Number(size, 1)), Unit: sweep.Unit(like.Unit)}, all, func(c curve) string {
 			if i, found := slices.BinarySearch(c.sizes, size); found {

@@ -56,30 +56,36 @@ func addColumn[T any](t *table, column layout.Column, items []T, text func(T) st
 	}
 }
 
-// addNotes footnotes the notes of the rows from which each line of the table was made.
-func (t *table) addNotes(lines [][]*results.Row) {
+// addNotes footnotes the notes of the rows from which each line of the table was made. One that holds for only
+// some rows of a line ends with partly.
+func (t *table) addNotes(lines [][]*results.Row, partly string) {
 	var notes []string
-	where := map[string][]int{}
+	where, lacking := map[string][]int{}, map[string]int{}
 	for i, rows := range lines {
 		for _, row := range rows {
 			for _, note := range row.Notes {
 				if seen := where[note]; len(seen) == 0 {
-					notes, where[note] = append(notes, note), []int{i}
+					notes, where[note], lacking[note] = append(notes, note), []int{i}, len(rows)
 				} else if seen[len(seen)-1] != i {
-					where[note] = append(seen, i)
+					where[note], lacking[note] = append(seen, i), lacking[note]+len(rows)
 				}
+				lacking[note]--
 			}
 		}
 	}
 	marks := make([][]string, len(lines))
 	numbered := 0
 	for _, note := range notes[:min(len(notes), maxTableNotes)] {
+		text := sentence(note)
+		if lacking[note] > 0 {
+			text = sentence(strings.TrimSuffix(note, ".") + partly)
+		}
 		if len(where[note]) == len(lines) {
-			t.Notes = append(t.Notes, "Note: "+sentence(note))
+			t.Notes = append(t.Notes, "Note: "+text)
 			continue
 		}
 		numbered++
-		t.Notes = append(t.Notes, fmt.Sprintf("(%d) %s", numbered, sentence(note)))
+		t.Notes = append(t.Notes, fmt.Sprintf("(%d) %s", numbered, text))
 		for _, i := range where[note] {
 			marks[i] = append(marks[i], strconv.Itoa(numbered))
 		}
@@ -166,7 +172,7 @@ func detail(b sweep.Benchmark, cases []sweep.Case, first, end int) *table {
 	for i, row := range lines[0] {
 		addStatistics(t, lines, i, row, len(lines[0]) == 1)
 	}
-	t.addNotes(lines)
+	t.addNotes(lines, "")
 	t.Caption = strings.TrimSpace(t.Title + ". " + launches(heads))
 	if len(t.Columns) == 0 { // none of these metrics was measured
 		addColumn(t, layout.Column{Title: "Value"}, heads, func(*results.Row) string { return "not measured" })

@@ -39,7 +39,7 @@ type Benchmark struct {
 	Columns []string // those that identify a case, tool first
 }
 
-// Benchmarks arranges rows, in the order of [results.Sort] but with the basic benchmarks first, as an evaluation has them.
+// Benchmarks arranges rows, in the order of [results.Sort] but with our benchmarks first, as an evaluation has them.
 func Benchmarks(rows []results.Row) []Benchmark {
 	rows = slices.Clone(rows)
 	results.Sort(rows)
@@ -56,7 +56,9 @@ func Benchmarks(rows []results.Row) []Benchmark {
 		}
 		benchmarks, rows = append(benchmarks, b), rows[len(own):]
 	}
-	place := func(b Benchmark) int { return -slices.Index([]string{"rate", "bw", "lat"}, b.Name) }
+	place := func(b Benchmark) int {
+		return -slices.Index([]string{"mcast", "control", "wait", "progress", "reg", "rate", "bw", "lat"}, b.Name)
+	}
 	slices.SortStableFunc(benchmarks, func(a, b Benchmark) int { return place(a) - place(b) })
 	return benchmarks
 }

@@ -3,8 +3,10 @@ package sweep
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
+	"fibench/internal/units"
 	"fibench/results"
 )
 
@@ -25,7 +27,11 @@ func TestbedFacts(t results.Testbed) []Fact {
 		{"kernel", t.Kernel}, {"device", t.Device}, {"clock", t.Clock},
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Limits)) {
-		facts = append(facts, Fact{strings.ReplaceAll(name, "_", " ") + " limit", t.Limits[name]})
+		value := t.Limits[name]
+		if bytes, err := strconv.ParseInt(value, 10, 64); err == nil && strings.HasPrefix(name, "mem") {
+			value = units.Bytes(bytes)
+		}
+		facts = append(facts, Fact{strings.ReplaceAll(name, "_", " ") + " limit", value})
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Details)) {
 		facts = append(facts, Fact{strings.ReplaceAll(name, "_", " "), t.Details[name]})
