@@ -74,11 +74,14 @@ func (choice *campaignChoice) read(paths []string) (*campaign.Campaign, error) {
 	if len(paths) == 0 {
 		return campaign.Read("the built-in campaign", strings.NewReader(choice.builtIn()))
 	} else if len(paths) > 1 {
-		return nil, errors.New("name one campaign file, and the run directory with -o")
+		return nil, fmt.Errorf("name one campaign file, not %q: the run directory follows -o, and a switch takes its value after =", paths)
+	}
+	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a directory, not a campaign file: write -o %[1]s to measure into it", paths[0])
 	}
 	f, err := os.Open(paths[0])
 	if err != nil {
-		return nil, fmt.Errorf("%w: fibench run --print writes a campaign to start from", err)
+		return nil, fmt.Errorf("%w: name a campaign, such as fibench run --print writes, and the run directory with -o", err)
 	}
 	c, err := campaign.Read(paths[0], f)
 	if err = errors.Join(err, f.Close()); err == nil && choice.quick {

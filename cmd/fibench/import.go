@@ -87,9 +87,7 @@ func importLogs(call cli.Call, options importer.Options) ([]results.Row, error) 
 	for _, path := range call.Args {
 		warnings, err := read(path)
 		failures = append(failures, err)
-		for _, warning := range warnings {
-			fmt.Fprintln(call.Stderr, "warning:", warning)
-		}
+		warn(call.Stderr, warnings)
 	}
 	return logs.Rows(), errors.Join(failures...)
 }

@@ -39,12 +39,9 @@ func setupPlot(flags *pflag.FlagSet) cli.Action {
 			}
 			d.options.Formats = append(d.options.Formats, format)
 		}
-		set, err := d.prepare(call.Args)
+		set, err := d.prepare(call)
 		if err != nil {
 			return err
-		}
-		for _, warning := range set.Warnings() {
-			fmt.Fprintln(call.Stderr, "warning:", warning)
 		}
 		paths, err := figure.Draw(d.destination(call.Args, "figures", "figures"), set.Rows, d.options)
 		for _, path := range paths {

@@ -56,6 +56,9 @@ func TestCommandsThatReadResults(t *testing.T) {
 		{"plot old --format gif", 2, "choose from png", ""},
 		{"plot old --group providr", 2, "no column", ""},
 		{"plot old --filter provider=tcp", 2, `["shm"]`, ""},
+		{"plot old slower --rename new=After", 1, `choose from ["old" "slower"]`, ""},
+		{"run old", 2, "write -o old", ""},
+		{"run --print --repeat 3", 2, "edit the file", ""},
 		{"plot once --statistic p99", 1, "nothing to draw", ""},
 		{"report old -o old/run.json", 1, "run.json", ""},
 	} {

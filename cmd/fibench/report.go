@@ -27,7 +27,7 @@ func setupReport(flags *pflag.FlagSet) cli.Action {
 	d := newDrawing(flags, "the run directory if just one is named, else report")
 	title := flags.String("title", "", "the `TEXT` at the top of the report")
 	return func(_ context.Context, call cli.Call) error {
-		set, err := d.prepare(call.Args)
+		set, err := d.prepare(call)
 		if err != nil {
 			return err
 		}

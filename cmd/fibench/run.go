@@ -70,6 +70,8 @@ func (r *campaignRun) run(ctx context.Context, call cli.Call) error {
 	switch {
 	case r.print && len(call.Args) > 0:
 		return cli.Usagef("--print writes to standard output: fibench run --print > %s", call.Args[0])
+	case r.print && len(r.words) > 0:
+		return cli.Usagef("--print writes the campaign as it is: leave out %s, and edit the file", r.words[0])
 	case r.print:
 		_, err := io.WriteString(call.Stdout, r.builtIn())
 		return err
@@ -115,7 +117,7 @@ func (r *campaignRun) lead(ctx context.Context, call cli.Call, c *campaign.Campa
 	if stored, total := plan.Stored(dir); stored > 0 {
 		fmt.Fprintf(call.Stderr, "Resuming %s: %d of %d launches are finished.\n", dir.Path(), stored, total)
 	} else {
-		fmt.Fprintf(call.Stderr, "Measuring %d cases into %s, for about %v.\n", len(plan.Jobs), dir.Path(), plan.Estimate().Round(time.Second))
+		fmt.Fprintf(call.Stderr, "Measuring into %s: %s.\n", dir.Path(), extent(c, plan))
 	}
 	progress := measure.NewProgress(call.Stderr)
 	runner.KeepGoing, runner.Progress = true, progress.Show
@@ -141,8 +143,11 @@ func (r *campaignRun) conclude(call cli.Call, c *campaign.Campaign, dir string) 
 	page := dir
 	if r.part.Of > 0 {
 		fmt.Fprintf(call.Stderr, "Part %d of %d is done. When all are: fibench report %s\n", r.part.Number, r.part.Of, r.out)
-	} else if page, err = report.Write(dir, set, report.Options{Title: c.Title}); err != nil {
-		return fmt.Errorf("the results are in %s, but not their report: %w", dir, err)
+	} else {
+		warn(call.Stderr, set.Warnings())
+		if page, err = report.Write(dir, set, report.Options{Title: c.Title}); err != nil {
+			return fmt.Errorf("the results are in %s, but not their report: %w", dir, err)
+		}
 	}
 	_, err = figure.Draw(dir, set.Rows, figure.Options{})
 	if *r.format == "path" {
@@ -156,16 +161,26 @@ func (r *campaignRun) conclude(call cli.Call, c *campaign.Campaign, dir string) 
 func listPlan(w io.Writer, c *campaign.Campaign, plan *campaign.Plan) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "launches\ttime\tcase")
-	launches := 0
 	for _, job := range plan.Jobs {
-		launches += job.Launches
 		estimate := job.Estimate() * time.Duration(job.Launches)
 		fmt.Fprintf(table, "%d\t%v\t%s\n", job.Launches, estimate.Round(10*time.Millisecond), strings.ReplaceAll(job.String(), "\t", " "))
 	}
-	fmt.Fprintf(table, "\n%d cases, %d launches, about %v", len(plan.Jobs), launches, plan.Estimate().Round(time.Second))
-	if c.Precision > 0 {
-		fmt.Fprintf(table, ", and up to %v more for the precision", c.Budget)
-	}
-	fmt.Fprintln(table, ".")
+	fmt.Fprintf(table, "\n%s.\n", extent(c, plan))
 	return table.Flush()
+}
+
+// extent words how much a plan measures, and for how long.
+func extent(c *campaign.Campaign, plan *campaign.Plan) string {
+	launches, cases := 0, "cases"
+	for _, job := range plan.Jobs {
+		launches += job.Launches
+	}
+	if len(plan.Jobs) == 1 {
+		cases = "case"
+	}
+	text := fmt.Sprintf("%d %s, %d launches, about %v", len(plan.Jobs), cases, launches, max(time.Second, plan.Estimate().Round(time.Second)))
+	if c.Precision > 0 {
+		text += fmt.Sprintf(", and up to %v more for the precision", c.Budget)
+	}
+	return text
 }

@@ -60,9 +60,7 @@ func setupSbatch(flags *pflag.FlagSet) cli.Action {
 		if err != nil {
 			return cli.WithStatus(cli.StatusUsage, err)
 		}
-		for _, warning := range warnings {
-			fmt.Fprintln(call.Stderr, "warning:", warning)
-		}
+		warn(call.Stderr, warnings)
 		if *submit {
 			return submitJob(ctx, call, script)
 		}

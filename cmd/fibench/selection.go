@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -66,12 +67,19 @@ func newDrawing(flags *pflag.FlagSet, defaultOut string) *drawing {
 	return d
 }
 
+func warn(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(w, "warning:", warning)
+	}
+}
+
 // prepare loads the rows and completes the options.
-func (d *drawing) prepare(paths []string) (results.Set, error) {
-	set, err := d.load(paths...)
+func (d *drawing) prepare(call cli.Call) (results.Set, error) {
+	set, err := d.load(call.Args...)
 	if err != nil {
 		return set, err
 	}
+	warn(call.Stderr, set.Warnings())
 	if d.options.Column = *d.width == "column"; *d.statistic != "auto" {
 		d.options.Statistic = *d.statistic
 	}

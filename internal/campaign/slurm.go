@@ -75,7 +75,7 @@ var SlurmSettings = []SlurmSetting{
 }
 
 func passed(name string) SlurmSetting {
-	return SlurmSetting{Name: name, Usage: "the " + name + "'s `name`", Set: func(s *Slurm, value string) error {
+	return SlurmSetting{Name: name, Usage: "`name` for sbatch's --" + name, Set: func(s *Slurm, value string) error {
 		return s.addOption("--" + name + "=" + value)
 	}}
 }

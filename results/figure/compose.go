@@ -105,12 +105,17 @@ func (p *planner) compose(s spec, series [][]sweep.Case, columns []string) *Figu
 }
 
 func (c *composer) label(heads []*results.Row, columns []string) {
-	c.telling = sweep.Telling(heads, columns, c.options.Label)
+	// What changes along a curve, such as its size, cannot name it.
+	chosen := sweep.Filter(c.options.Label, func(column string) bool {
+		return !slices.ContainsFunc(c.series, func(cases []sweep.Case) bool { return len(sweep.Series(cases, []string{column})) > 1 })
+	})
+	c.telling = sweep.Telling(heads, columns, chosen)
 	for i, head := range heads {
 		label := sweep.Label(head, c.telling)
 		if len(heads) > 1 || c.spec.dots() {
 			label = cmp.Or(label, head.Get("provider"), head.Tool)
 		}
+		c.entries[label] = true
 		label = cmp.Or(c.options.Rename[label], label)
 		if c.options.Statistic == "" && slices.ContainsFunc(c.series[i][0], c.drawnAsMean) {
 			label = cmp.Or(label, head.Tool) + " (mean)"

@@ -6,6 +6,7 @@ package figure
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,7 +38,7 @@ type Options struct {
 	Group []string
 	// Label names the columns that the legend shows. More are added if it takes more to tell the series apart.
 	Label []string
-	// Rename replaces whole entries of the legend.
+	// Rename replaces whole entries of the legend, each of which some figure must have.
 	Rename map[string]string
 }
 
@@ -103,12 +104,19 @@ func Plan(rows []results.Row, options Options) ([]*Figure, error) {
 		return nil, fmt.Errorf("the rows name %d benchmarks, and at most %d can be drawn: filter them", len(benchmarks), maxBenchmarks)
 	}
 	var figures []*Figure
-	w := wardrobe{}
+	in := studio{options, wardrobe{}, map[string]bool{}}
 	for _, b := range benchmarks {
 		if err := checkUnits(b); err != nil {
 			return nil, err
 		}
-		figures = append(figures, planBenchmark(b, options, w)...)
+		figures = append(figures, planBenchmark(b, in)...)
+	}
+	for _, old := range slices.Sorted(maps.Keys(options.Rename)) {
+		if !in.entries[old] {
+			const mostNamed = 30
+			entries := slices.Sorted(maps.Keys(in.entries))
+			return nil, fmt.Errorf("no legend has the entry %q to rename: choose from %q", old, entries[:min(len(entries), mostNamed)])
+		}
 	}
 	names := sweep.Names{}
 	for _, f := range figures {

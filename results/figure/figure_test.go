@@ -87,7 +87,7 @@ func TestOptions(t *testing.T) {
 	if figures := plan(t, rows, Options{Group: []string{"op"}}); figures["lat-by-size-shm"] == nil || !strings.Contains(figures["lat-by-size-shm"].Title, "shm") {
 		t.Error("providers share a figure, though only op may differ")
 	}
-	f := plan(t, rows, Options{Label: []string{"provider", "op"}, Rename: map[string]string{"shm, tagged": "Ours"}, Statistic: "p99"})["lat-by-size"]
+	f := plan(t, rows, Options{Label: []string{"provider", "op", "size_bytes", "protocol"}, Rename: map[string]string{"shm, tagged": "Ours"}, Statistic: "p99"})["lat-by-size"]
 	if got := labels(f); !slices.Equal(got, []string{"gni-sim, tagged", "Ours"}) {
 		t.Errorf("got %q", got)
 	}

@@ -22,17 +22,23 @@ const (
 	maxMetrics = 24
 )
 
+// A studio is what the figures of all benchmarks share.
+type studio struct {
+	options  Options
+	wardrobe wardrobe
+	entries  map[string]bool // of the legends, before they were renamed
+}
+
 // A planner chooses the figures of one benchmark.
 type planner struct {
 	sweep.Benchmark
-	options  Options
-	wardrobe wardrobe
+	studio
 	shown    map[*results.Row]bool         // by each case's first row
 	original map[*results.Row]*results.Row // of the copies that asAsked makes
 }
 
-func planBenchmark(b sweep.Benchmark, options Options, w wardrobe) []*Figure {
-	p := &planner{Benchmark: b, options: options, wardrobe: w, shown: map[*results.Row]bool{}, original: map[*results.Row]*results.Row{}}
+func planBenchmark(b sweep.Benchmark, in studio) []*Figure {
+	p := &planner{Benchmark: b, studio: in, shown: map[*results.Row]bool{}, original: map[*results.Row]*results.Row{}}
 	var figures []*Figure
 	for _, s := range catalogue[b.Name] {
 		figures = append(figures, p.plan(s, b.Cases)...)
