@@ -106,6 +106,7 @@ func saveImported(dir string, rows []results.Row) error {
 		return err
 	}
 	if err := os.WriteFile(path, text.Bytes(), 0o666); err != nil {
+		_ = os.Remove(path) // half a file would pass for results
 		return err
 	}
 	_, err := figure.Draw(dir, rows, figure.Options{})

@@ -80,7 +80,7 @@ func Runs(a, b results.Set) (*Comparison, error) {
 		return nil, errors.New("the runs have no measured case in common: run both with the same benchmark, sizes and options, or filter them")
 	}
 	for _, p := range c.pairs {
-		if max(len(p.A.LaunchMedians), len(p.B.LaunchMedians)) > maxLaunches {
+		if a, b := p.launches(); max(len(a), len(b)) > maxLaunches {
 			return nil, fmt.Errorf("%v has more than %d launches, which is the most that can be compared", p.A.Case, maxLaunches)
 		}
 		if p.testable() {
@@ -122,7 +122,16 @@ func (c *Comparison) regressions(share float64) []pair {
 
 func (p pair) testable() bool {
 	enough := func(launches []float64) bool { return len(launches) > 1 && slices.Min(launches) > 0 }
-	return p.Ratio.OK && enough(p.A.LaunchMedians) && enough(p.B.LaunchMedians)
+	a, b := p.launches()
+	return p.Ratio.OK && enough(a) && enough(b)
+}
+
+// launches returns, for each side, every launch's value of the statistic that is compared.
+func (p pair) launches() (a, b []float64) {
+	if p.statistic() == "mean" {
+		return p.A.LaunchMeans, p.B.LaunchMeans
+	}
+	return p.A.LaunchMedians, p.B.LaunchMedians
 }
 
 func (c *Comparison) test() {
@@ -136,7 +145,8 @@ func (c *Comparison) test() {
 			}
 			continue
 		}
-		a, b := logarithms(p.A.LaunchMedians), logarithms(p.B.LaunchMedians)
+		a, b := p.launches()
+		a, b = logarithms(a), logarithms(b)
 		low, high, reached := shifter.Interval(a, b)
 		if !reached {
 			// Ranks alone could then never decide, however large the change.

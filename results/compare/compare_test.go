@@ -137,6 +137,16 @@ func TestAMedianIsNeverSetAgainstAMean(t *testing.T) {
 	}
 }
 
+func TestRepeatsOfAToolThatGivesMeansAreTested(t *testing.T) {
+	a, b := pairOfRuns(6, 2)
+	for _, r := range []*results.Row{&a.Rows[0], &b.Rows[0]} {
+		r.Mean, r.LaunchMeans, r.Median, r.LaunchMedians = r.Median, r.LaunchMedians, results.Value{}, nil
+	}
+	if p := runs(t, a, b).pairs[0]; p.Verdict != slower || p.statistic() != "mean" {
+		t.Errorf("got %+v", p)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for want, spoil := range map[string]func(*results.Row){
 		"in common":   func(r *results.Row) { r.Columns["size_bytes"] += "99" },

@@ -141,7 +141,7 @@ func (c *Comparison) conclusion() string {
 		text += fmt.Sprintf(", %d failed", count[failed])
 	}
 	if c.tested > 0 {
-		text += ". The intervals hold together with " + units.Percent(rank.Confidence) + " confidence"
+		text += ". The intervals hold together with " + units.Percent(rank.Confidence) + " confidence, if the machine did not change"
 	}
 	return text + "."
 }

@@ -214,13 +214,13 @@ func planCSV(t *testing.T, text string) map[string]*Figure {
 }
 
 func TestAMedianIsNotCalledAMeanForAnotherMetric(t *testing.T) {
-	f := planCSV(t, `tool,benchmark,size_bytes,metric,unit,median,mean
+	f := planCSV(t, `tool,benchmark,size_bytes,metric,unit,median,mean,label
 ucx,lat,8,latency,us,1,2
 ucx,lat,8,bandwidth,MB/s,,4
 ucx,lat,16,latency,us,1,2
-osu,lat,8,latency,us,,2
-osu,lat,16,latency,us,,2`)["lat-by-size"]
-	if got := labels(f); !slices.Equal(got, []string{"osu (mean)", "ucx"}) {
+osu,lat,8,latency,us,,2,old
+osu,lat,16,latency,us,,2,old`)["lat-by-size"]
+	if got := labels(f); !slices.Equal(got, []string{"osu, old (mean)", "ucx"}) {
 		t.Errorf("got %q", got)
 	}
 }

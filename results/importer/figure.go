@@ -30,7 +30,7 @@ var (
 
 // parseFigure reads a number that may have been through a locale. In a whole number, separators can only group digits.
 func parseFigure(text string, whole, decimalComma bool) (figure, error) {
-	plain := text
+	var plain string
 	switch {
 	case strings.HasSuffix(text, "nan") || strings.HasSuffix(text, "inf"):
 		return figure{math.NaN(), 1}, nil

@@ -19,12 +19,13 @@ func Shared(rows []*results.Row, columns []string) []string {
 }
 
 // Telling returns the columns that tell rows apart: the chosen ones, or else those with several values, and then any
-// more that it takes. A column that one tool has and another lacks is no news, and is left out if it can be.
+// more that it takes. A column that one tool has and another lacks is no news, and is left out if it can be,
+// unless the user gave it as a label.
 func Telling(rows []*results.Row, columns, chosen []string) []string {
 	telling := slices.Clone(chosen)
 	if len(chosen) == 0 {
 		telling = Filter(columns, func(column string) bool {
-			filled := Filter(rows, func(r *results.Row) bool { return r.Get(column) != "" || column == "provider" })
+			filled := Filter(rows, func(r *results.Row) bool { return r.Get(column) != "" || column == "provider" || column == "label" })
 			return Distinct(filled, column) > 1
 		})
 	}
