@@ -147,6 +147,11 @@ func TestWrongUsageGetsOneLineBeforeAnythingRuns(t *testing.T) {
 	}
 }
 
+func TestOneRankNeedsNoMeetingUnderALauncherThatHidesTheirNumber(t *testing.T) {
+	t.Parallel()
+	startProcess(t, "env HOME="+t.TempDir()+" ALPS_APP_PE=0 ALPS_APP_ID=1 fibench reg -n 1 -s 4K --cache warm --pin off --iters 1 --repeat 1").exitsWith(cli.StatusDone)
+}
+
 func TestItIsAnErrorIfNothingCanRun(t *testing.T) {
 	t.Parallel()
 	const flags = " --op atomic --iters 1 --repeat 1 --format csv"
