@@ -9,6 +9,6 @@ import (
 )
 
 func (provider) Open(fabric.Config) (fabric.Domain, error) {
-	return nil, fmt.Errorf("%w: this build is not linked to libfabric; install or load it (Debian: libfabric-dev), "+
+	return nil, fmt.Errorf("%w: this build has no bridge to libfabric; install or load libfabric with its headers (Debian: libfabric-dev), "+
 		"then run make, or go build -tags ofi ./cmd/fibench", fabric.ErrUnavailable)
 }

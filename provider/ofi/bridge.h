@@ -16,6 +16,15 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
 
+// The few calls that the library exports are looked up by b_load.
+#define LIBRARY_CALLS(F) F(version) F(getinfo) F(dupinfo) F(freeinfo) F(fabric) F(strerror) F(tostr_r)
+#define POINTER(name) __typeof__(fi_##name) *name;
+extern struct library {
+	LIBRARY_CALLS(POINTER)
+} libfabric;
+
+int b_load(char *text, size_t size);
+
 typedef uintptr_t ref;
 
 #define FID(r) ((struct fid *)(r))
@@ -45,9 +54,16 @@ static inline int b_trywait(ref fabric, ref fid) { return fi_trywait(AS(fabric, 
 
 // Opening
 
-static inline int b_getinfo(struct fi_info *hints, struct fi_info **found) {
-	return fi_getinfo(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), NULL, NULL, 0, hints, found);
+// b_api is the newest version of the interface that both the headers and the library know.
+static inline uint32_t b_api(void) {
+	uint32_t headers = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), library = libfabric.version();
+	return headers < library ? headers : library;
 }
+static inline int b_getinfo(struct fi_info *hints, struct fi_info **found) { return libfabric.getinfo(b_api(), NULL, NULL, 0, hints, found); }
+static inline struct fi_info *b_dupinfo(struct fi_info *info) { return libfabric.dupinfo(info); }
+static inline void b_freeinfo(struct fi_info *info) { libfabric.freeinfo(info); }
+static inline const char *b_strerror(int code) { return libfabric.strerror(code); }
+static inline char *b_tostr(char *buf, size_t size, void *value, enum fi_type kind) { return libfabric.tostr_r(buf, size, value, kind); }
 
 // In 2.x these fields are in unions, which Go cannot name.
 static inline void b_ask_progress(struct fi_info *info, int data, int control) {
@@ -57,7 +73,7 @@ static inline void b_ask_progress(struct fi_info *info, int data, int control) {
 static inline int b_data_progress(struct fi_info *info) { return info->domain_attr->data_progress; }
 static inline int b_control_progress(struct fi_info *info) { return info->domain_attr->control_progress; }
 
-static inline int b_fabric(struct fi_info *info, ref *out) { return fi_fabric(info->fabric_attr, OUT(fabric, out), NULL); }
+static inline int b_fabric(struct fi_info *info, ref *out) { return libfabric.fabric(info->fabric_attr, OUT(fabric, out), NULL); }
 static inline int b_domain(ref fabric, struct fi_info *info, ref *out) { return fi_domain(AS(fabric, fabric), info, OUT(domain, out), NULL); }
 static inline int b_endpoint(ref domain, struct fi_info *info, ref *out) { return fi_endpoint(AS(domain, domain), info, OUT(ep, out), NULL); }
 static inline int b_bind(ref ep, ref fid, uint64_t flags) { return fi_ep_bind(AS(ep, ep), FID(fid), flags); }

@@ -63,6 +63,9 @@ var (
 )
 
 func TestConformance(t *testing.T) {
+	if err := load(); err != nil {
+		t.Fatal(err)
+	}
 	for _, name := range []string{"shm", "tcp"} {
 		t.Run(name, func(t *testing.T) {
 			fabrictest.Run(t, fabric.Config{Provider: "ofi:" + name}, knownGaps[version()[:1]+" "+name]...)

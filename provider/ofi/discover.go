@@ -25,7 +25,11 @@ const (
 	mrModes = C.FI_MR_LOCAL | C.FI_MR_VIRT_ADDR | C.FI_MR_ALLOCATED | C.FI_MR_PROV_KEY | C.FI_MR_ENDPOINT
 )
 
-const onRequest = fabric.CapDirectedRecv | fabric.CapRMAEvents
+const (
+	onRequest = fabric.CapDirectedRecv | fabric.CapRMAEvents
+	// unbridged is lacking whatever libfabric's provider has.
+	unbridged = fabric.CapAsyncControl | fabric.CapDatagrams | fabric.CapMulticast
+)
 
 // hinted lists the capabilities that fi_getinfo is asked for.
 var hinted = []struct {
@@ -40,12 +44,11 @@ var hinted = []struct {
 // discover returns the fi_info to open, and which of the hinted capabilities it has. Each
 // capability may change how libfabric works, so only a caller who names none gets all there are.
 func discover(name string, config fabric.Config) (*C.struct_fi_info, fabric.Caps, error) {
-	if !slices.Contains(available(), strings.ToLower(strings.Split(name, ";")[0])) {
-		return nil, 0, fmt.Errorf("%w: name a provider that libfabric %s has here: ofi:%s",
-			fabric.ErrUnavailable, version(), strings.Join(available(), ", ofi:"))
-	}
 	caps := fabric.CapMessages
-	info := find(name, config, caps)
+	var info *C.struct_fi_info
+	if name != "" {
+		info = find(name, config, caps)
+	}
 	if info == nil {
 		return nil, 0, explain(name, config)
 	}
@@ -54,7 +57,7 @@ func discover(name string, config fabric.Config) (*C.struct_fi_info, fabric.Caps
 			continue
 		}
 		if better := find(name, config, caps|h.cap); better != nil {
-			C.fi_freeinfo(info)
+			C.b_freeinfo(info)
 			info, caps = better, caps|h.cap
 		}
 	}
@@ -63,6 +66,10 @@ func discover(name string, config fabric.Config) (*C.struct_fi_info, fabric.Caps
 
 // explain finds which demand libfabric could not meet.
 func explain(name string, config fabric.Config) error {
+	if !slices.Contains(available(), strings.ToLower(strings.Split(name, ";")[0])) {
+		return fmt.Errorf("%w: name a provider that libfabric %s has here: ofi:%s",
+			fabric.ErrUnavailable, version(), strings.Join(available(), ", ofi:"))
+	}
 	var relaxed fabric.Config
 	for _, step := range []struct {
 		demand func()
@@ -79,15 +86,15 @@ func explain(name string, config fabric.Config) error {
 		if info == nil {
 			return fmt.Errorf("%w: in libfabric %s it has no %s", fabric.ErrUnsupported, version(), step.lack)
 		}
-		C.fi_freeinfo(info)
+		C.b_freeinfo(info)
 	}
 	return fmt.Errorf("%w: in libfabric %s it lacks the threading level", fabric.ErrUnsupported, version())
 }
 
 // find returns a copy of the best fi_info that meets the demands, or nil.
 func find(name string, config fabric.Config, caps fabric.Caps) *C.struct_fi_info {
-	hints := C.fi_dupinfo(nil)
-	defer C.fi_freeinfo(hints)
+	hints := C.b_dupinfo(nil)
+	defer C.b_freeinfo(hints)
 	for _, h := range hinted {
 		if caps&h.cap != 0 {
 			hints.caps |= h.bits
@@ -118,8 +125,8 @@ func find(name string, config fabric.Config, caps fabric.Caps) *C.struct_fi_info
 		// libfabric lists its favourite first, but knows nothing of where the peers are.
 		fits := wanted != "" || onLoopback(info) != config.AcrossHosts
 		if best == nil || fits {
-			C.fi_freeinfo(best)
-			best = C.fi_dupinfo(info)
+			C.b_freeinfo(best)
+			best = C.b_dupinfo(info)
 		}
 		if fits {
 			break
@@ -134,7 +141,7 @@ func offers(hints *C.struct_fi_info) iter.Seq[*C.struct_fi_info] {
 		if C.b_getinfo(hints, &list) != 0 {
 			return
 		}
-		defer C.fi_freeinfo(list)
+		defer C.b_freeinfo(list)
 		for info := list; info != nil && yield(info); info = info.next {
 		}
 	}
@@ -165,7 +172,7 @@ var available = sync.OnceValue(func() (names []string) {
 // text is libfabric's own spelling of a value.
 func text[T C.uint64_t | C.uint32_t | C.int](value T, kind C.enum_fi_type) string {
 	var buf [512]C.char
-	return C.GoString(C.fi_tostr_r(&buf[0], C.size_t(len(buf)), unsafe.Pointer(&value), kind))
+	return C.GoString(C.b_tostr(&buf[0], C.size_t(len(buf)), unsafe.Pointer(&value), kind))
 }
 
 // version is that of the library that was loaded, not of the headers.

@@ -2,7 +2,6 @@
 
 package ofi
 
-// #cgo pkg-config: libfabric
 // #include "bridge.h"
 import "C"
 
@@ -38,18 +37,12 @@ type domain struct {
 	nextKey     uint64
 }
 
-// libfabric's registration cache learns of freed memory by patching the C library, which Go
-// does not call. Left on, it would use registrations of pages that are gone.
-var disableBlindCache = sync.OnceValue(func() error {
-	if os.Getenv("FI_MR_CACHE_MONITOR") != "" {
-		return nil
-	}
-	return os.Setenv("FI_MR_CACHE_MONITOR", "disabled")
-})
-
 func (provider) Open(config fabric.Config) (fabric.Domain, error) {
-	if err := disableBlindCache(); err != nil {
+	if err := load(); err != nil {
 		return nil, err
+	}
+	if asked := config.Caps & unbridged; asked != 0 {
+		return nil, notBridged(asked.String())
 	}
 	_, name, _ := strings.Cut(config.Provider, ":")
 	granted, caps, err := discover(name, config)
@@ -69,7 +62,7 @@ func (provider) Open(config fabric.Config) (fabric.Domain, error) {
 		}
 	}
 	if err != nil {
-		C.fi_freeinfo(granted)
+		C.b_freeinfo(granted)
 		return nil, fmt.Errorf("%w: %w", fabric.ErrUnavailable, err)
 	}
 	d.fabric, d.fid = fab, dom
@@ -89,12 +82,13 @@ func (d *domain) describe(config fabric.Config, caps fabric.Caps) {
 		Pinning: fabric.PinUnknown,
 		Details: []fabric.Detail{
 			{Name: "libfabric", Value: version()},
+			{Name: "libfabric api", Value: fmt.Sprintf("%d.%d", C.b_api()>>16, C.b_api()&0xffff)},
 			{Name: "libfabric provider", Value: C.GoString(g.fabric_attr.prov_name)},
 			{Name: "libfabric caps", Value: text(g.caps, C.FI_TYPE_CAPS)},
 			{Name: "libfabric mode", Value: cmp.Or(text(g.mode, C.FI_TYPE_MODE), "none")},
 			{Name: "libfabric mr_mode", Value: cmp.Or(text(d.mrMode, C.FI_TYPE_MR_MODE), "none")},
 			{Name: "libfabric threading", Value: text(C.int(g.domain_attr.threading), C.FI_TYPE_THREADING)},
-			{Name: "libfabric cache monitor", Value: os.Getenv("FI_MR_CACHE_MONITOR")},
+			{Name: "libfabric cache monitor", Value: os.Getenv(cacheMonitor)},
 		},
 	}
 	drivers := map[fabric.Progress]string{fabric.Manual: "reads and waits of the application", fabric.Auto: "libfabric, by itself"}
@@ -176,6 +170,6 @@ func (d *domain) Close() error {
 	if err := d.close(); err != nil {
 		return err
 	}
-	C.fi_freeinfo(d.granted)
+	C.b_freeinfo(d.granted)
 	return errors.Join(result("fi_close", C.b_close(d.fabric)), d.freeAll())
 }

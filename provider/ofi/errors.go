@@ -39,7 +39,7 @@ func result[T C.int | C.ssize_t](call string, code T) error {
 }
 
 func failure(call string, code C.int) error {
-	text := C.GoString(C.fi_strerror(code))
+	text := C.GoString(C.b_strerror(code))
 	if cause := causes[code]; cause != nil {
 		return fmt.Errorf("%w: %s: %s", cause, call, text)
 	}

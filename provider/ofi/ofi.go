@@ -1,8 +1,9 @@
 // Package ofi runs the interfaces of package fabric straight on a real libfabric, without the
 // native core. Open it as "ofi:NAME", where NAME is one of libfabric's providers.
 //
-// It is built only with the tag ofi, and then links to the libfabric that pkg-config finds. It
-// emulates nothing: what libfabric's provider lacks, the domain lacks.
+// It is built only with the tag ofi, against the headers that pkg-config finds, and loads
+// libfabric.so.1 when the first domain opens. It emulates nothing: what libfabric's provider
+// lacks, the domain lacks.
 package ofi
 
 import "fibench/fabric"
