@@ -225,7 +225,9 @@ func (p *Pair) describe() error {
 	if p.posted {
 		protocol := p.endpoint.Protocol(p.op.kind, p.size, p.send.Peer)
 		p.rank.Fact("protocol", protocol.Name)
-		p.rank.Fact("emulated", fmt.Sprint(protocol.Emulated))
+		if !protocol.Opaque {
+			p.rank.Fact("emulated", fmt.Sprint(protocol.Emulated))
+		}
 	}
 	return p.err
 }

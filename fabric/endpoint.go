@@ -157,6 +157,8 @@ type Protocol struct {
 	Name string
 	// Emulated is set if RMA or an atomic was carried by messages and done by the target's CPU.
 	Emulated bool
+	// Opaque is set if a library did the work and does not say how. Emulated then means nothing.
+	Opaque bool
 }
 
 // A JoinMode says in which directions a member takes part in a group.

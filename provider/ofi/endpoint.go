@@ -120,7 +120,7 @@ func (e *endpoint) Name() []byte { return makeName(slices.Clone(e.address)) }
 
 // Protocol names the provider's wire protocol. libfabric does not say how one operation travelled.
 func (e *endpoint) Protocol(fabric.Flags, int, fabric.Addr) fabric.Protocol {
-	return fabric.Protocol{Name: e.domain.protocol}
+	return fabric.Protocol{Name: e.domain.protocol, Opaque: true}
 }
 
 func (e *endpoint) Join(uint32, fabric.JoinMode, uint64) (fabric.Group, error) {

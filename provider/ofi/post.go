@@ -153,8 +153,12 @@ func (e *endpoint) Recv(m *fabric.Message) error {
 	if e.receives++; p.ops != nil {
 		p.ops.ops[p.slot].age = e.receives
 	}
-	return p.end("fi_recvmsg", C.b_message(e.fid, address(m.Buf), C.size_t(len(m.Buf)), p.desc, from,
-		C.uint64_t(m.Tag), C.uint64_t(m.Ignore), 0, p.block, p.flags|tagged|C.FI_RECV))
+	code := C.b_message(e.fid, address(m.Buf), C.size_t(len(m.Buf)), p.desc, from,
+		C.uint64_t(m.Tag), C.uint64_t(m.Ignore), 0, p.block, p.flags|tagged|C.FI_RECV)
+	if err = p.end("fi_recvmsg", code); code == -C.FI_ENOMEM {
+		return fmt.Errorf("%w; %s holds %d receives at once", err, e.domain.info.Provider, e.domain.granted.rx_attr.size)
+	}
+	return err
 }
 
 func (e *endpoint) Write(r *fabric.RMA) error { return e.access(r, r.Flags, modifiers(r.Flags)) }
