@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -50,9 +49,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		}
 		args = []string{args[1], "--help"}
 	case "version", "--version":
-		if build, ok := debug.ReadBuildInfo(); ok {
-			fmt.Fprintln(stdout, "fibench", build.Main.Version, build.GoVersion)
-		}
+		fmt.Fprintln(stdout, version())
 		return cli.StatusDone
 	}
 	var names []string
@@ -85,5 +82,6 @@ func listCommands(w io.Writer) {
 		}
 		fmt.Fprintf(w, "  %-10s %s\n", c.Name, c.Summary)
 	}
-	fmt.Fprint(w, "\nStart with \"fibench lat\". \"fibench COMMAND --help\" has each command's flags and examples.\n")
+	fmt.Fprint(w, "\nStart with \"fibench lat\". \"fibench COMMAND --help\" has each command's flags and examples,\n"+
+		"and \"fibench --version\" names this build.\n")
 }

@@ -1,0 +1,43 @@
+# make         builds ./fibench, with the ofi provider if pkg-config finds libfabric (OFI=no leaves it out)
+# make dist    builds archives for linux/amd64 and linux/arm64 in dist/
+# make clean   removes both
+
+GO ?= go
+OFI ?= $(shell test "$$($(GO) env CGO_ENABLED)" = 1 && pkg-config --exists libfabric 2>/dev/null && echo yes)
+BUILD = $(GO) build -trimpath -buildvcs=auto
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+NATIVE := $(shell $(GO) env GOHOSTOS)/$(shell $(GO) env GOHOSTARCH)
+
+ifeq ($(OFI),yes)
+TAGS = -tags ofi
+# So that the library of a module is found on a node that has not loaded it. LD_LIBRARY_PATH still goes first.
+RUNPATH = $(patsubst -L%,-ldflags=-r=%,$(firstword $(shell pkg-config --libs-only-L libfabric)))
+endif
+
+.PHONY: fibench dist dist-amd64 dist-arm64 clean
+
+fibench:
+	$(BUILD) $(TAGS) $(RUNPATH) -o $@ ./cmd/fibench
+	@./$@ --version
+
+dist: dist-amd64 dist-arm64
+	cd dist && sha256sum fibench-$(VERSION)-*.tar.gz >SHA256SUMS
+
+# Every archive has the static program. The full one needs a C compiler for the target, so only this host's has it.
+dist-amd64 dist-arm64: NAME = fibench-$(VERSION)-linux-$*
+dist-amd64 dist-arm64: dist-%:
+	rm -rf dist/$(NAME) && mkdir -p dist/$(NAME)
+	cp -R LICENSE $(wildcard README.md) docs scripts dist/$(NAME)
+	CGO_ENABLED=0 GOOS=linux GOARCH=$* $(BUILD) -o dist/$(NAME)/fibench ./cmd/fibench
+	cd dist/$(NAME) && if [ linux/$* = $(NATIVE) ]; then \
+		mv fibench fibench-static && \
+		CGO_ENABLED=1 $(BUILD) $(TAGS) -o fibench ../../cmd/fibench && \
+		echo "fibench: the providers shm, tcp, verbs, gni and gni-sim, $(if $(TAGS),and,but not) ofi. Built on $$(getconf GNU_LIBC_VERSION)." && \
+		echo "fibench-static: the providers shm and tcp only. It needs no library, so it also runs on an older system."; \
+	else \
+		echo "fibench: the providers shm and tcp only. It needs no library. For the others, run make on such a host."; \
+	fi >CONTENTS.txt && cat CONTENTS.txt
+	tar -C dist --owner=0 --group=0 -czf dist/$(NAME).tar.gz $(NAME) && rm -r dist/$(NAME)
+
+clean:
+	rm -rf fibench dist

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+)
+
+// version names the build, with the two settings that decide which providers it has.
+func version() string {
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "fibench"
+	}
+	words := []string{"fibench", build.Main.Version, build.GoVersion, runtime.GOOS + "/" + runtime.GOARCH}
+	for _, s := range build.Settings {
+		if s.Key == "-tags" || s.Key == "CGO_ENABLED" {
+			words = append(words, fmt.Sprint(s.Key, "=", s.Value))
+		}
+	}
+	return strings.Join(words, " ")
+}
