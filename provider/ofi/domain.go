@@ -91,6 +91,9 @@ func (d *domain) describe(config fabric.Config, caps fabric.Caps) {
 			{Name: "libfabric cache monitor", Value: os.Getenv(cacheMonitor)},
 		},
 	}
+	if strings.HasPrefix(d.info.Device, "rxe") {
+		d.info.Simulated = "Soft-RoCE"
+	}
 	drivers := map[fabric.Progress]string{fabric.Manual: "reads and waits of the application", fabric.Auto: "libfabric, by itself"}
 	d.info.Drivers = []fabric.Detail{
 		{Name: "messages, rma and atomics", Value: drivers[d.info.Progress]},

@@ -99,7 +99,7 @@ func (e *endpoint) enable(bindings []binding) error {
 		e.use(b.to)
 	}
 	if err := result("fi_enable", C.b_enable(e.fid)); err != nil {
-		return err
+		return fmt.Errorf("%w; FI_LOG_LEVEL=warn says why, and FI_UNIVERSE_SIZE=16 helps if the device's queues are too small", err)
 	}
 	buf, size := make([]byte, maxName), C.size_t(maxName)
 	if err := result("fi_getname", C.b_getname(e.fid, unsafe.Pointer(&buf[0]), &size)); err != nil {

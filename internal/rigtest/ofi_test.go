@@ -1,0 +1,148 @@
+//go:build rig
+
+package rigtest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// ofiBinary builds fibench with the bridge to libfabric, unless an earlier test has.
+func ofiBinary(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(buildDir, "fibench-ofi")
+	if _, err := os.Stat(path); err != nil {
+		start(t, "go", "build", "-tags", "ofi", "-o", path, "fibench/cmd/fibench").succeed(t, 5*time.Minute)
+	}
+	return path
+}
+
+func glob(t *testing.T, pattern ...string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(pattern...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths
+}
+
+func contents(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestOFIBesideTheNativeProviders(t *testing.T) {
+	fibench, dir, traces := ofiBinary(t), t.TempDir(), t.TempDir()
+	providers := []string{"shm", "ofi:shm", "tcp", "ofi:tcp"}
+	leader := start(t, "env", "-C", dir, "LD_DEBUG=files", "LD_DEBUG_OUTPUT="+traces+"/pid",
+		fibench, "lat", "-p", strings.Join(providers, ","), "-s", "8,64K", "--repeat=1", "--iters=50", "-o", "run").succeed(t, time.Minute)
+
+	for _, r := range readSummary(t, filepath.Join(dir, "run")) {
+		if r["status"] != "ok" || (r["emulated"] == "") != strings.HasPrefix(r["provider"], "ofi:") {
+			t.Errorf("unexpected row %v", r)
+		}
+	}
+	run(t, "env", "-C", dir, fibench, "plot", "run", "--format=svg", "-o", "run")
+	if drawn := glob(t, dir, "run", "lat-by-size*.png"); len(drawn) != 1 {
+		t.Fatalf("want one figure of latency by size, got %q", drawn)
+	}
+	for _, p := range providers {
+		if !strings.Contains(contents(t, dir, "run", "lat-by-size.svg"), ">"+p+"<") {
+			t.Errorf("the figure has no curve for %s", p)
+		}
+	}
+	version := strings.TrimSpace(run(t, "pkg-config", "--modversion", "libfabric"))
+	for _, fact := range []string{`"libfabric": "` + version, `"libfabric mr_mode": "FI_MR_VIRT_ADDR"`, `"libfabric threading": "FI_THREAD_`} {
+		if !strings.Contains(contents(t, dir, "run", "run.json"), fact) {
+			t.Errorf("run.json lacks %s", fact)
+		}
+	}
+
+	loaders := slices.DeleteFunc(glob(t, traces, "pid.*"), func(path string) bool { return !strings.Contains(contents(t, path), "file=libfabric.so") })
+	// Two providers at two sizes have two ranks each.
+	if len(loaders) != 8 || slices.Contains(loaders, fmt.Sprint(traces, "/pid.", leader.cmd.Process.Pid)) {
+		t.Errorf("libfabric is for its 8 ranks alone, but the leader is %d and these loaded it: %q", leader.cmd.Process.Pid, loaders)
+	}
+	left := glob(t, dir, "*")
+	for _, trace := range loaders {
+		left = append(left, glob(t, "/dev/shm", strings.TrimPrefix(filepath.Ext(trace), ".")+":*")...)
+	}
+	if len(left) != 1 {
+		t.Errorf("more is left than the run directory: %q", left)
+	}
+}
+
+func TestOFIRunsEveryBenchmarkOrSaysWhyNot(t *testing.T) {
+	for _, b := range []struct {
+		arguments string
+		// skipped has, by provider, the reason that every row must give. Others must all be measured.
+		skipped map[string]string
+	}{
+		{"lat --op=send,write,read,atomic -s 8 --verify", nil},
+		{"bw -s 256K --window=8 --direction=both --verify", nil},
+		{"rate -s 8 --window=64 --verify", nil},
+		{"reg -s 64K --pages=touched --cache=cold", nil},
+		{"progress --scenario=absent --progress=auto -s 8", map[string]string{"ofi:shm": "no auto data progress"}},
+		{"wait --strategy=fd --queues=2", map[string]string{"ofi:shm": "lacks wait-fd"}},
+		{"control --completion=sync --control-progress=manual --count=10", nil},
+		{"mcast -n 2 -s 512", map[string]string{"ofi:shm": "the bridge to libfabric has no", "ofi:tcp": "the bridge to libfabric has no"}},
+	} {
+		arguments := strings.Fields(b.arguments)
+		t.Run(arguments[0], func(t *testing.T) {
+			p := start(t, slices.Concat([]string{ofiBinary(t)}, arguments,
+				[]string{"-p", "ofi:shm,ofi:tcp", "--repeat=1", "--iters=3", "--format=csv", "-o", filepath.Join(t.TempDir(), "run")})...)
+			p.wait(t, time.Minute)
+			t.Log(p)
+			seen := map[string]bool{}
+			for _, r := range parseSummary(t, p.stdout.String()) {
+				seen[r["provider"]] = true
+				reason := b.skipped[r["provider"]]
+				if reason == "" && r["status"] != "ok" || reason != "" && (r["status"] != "skipped" || !strings.Contains(r["notes"], reason)) {
+					t.Errorf("unexpected row %v", r)
+				}
+			}
+			if len(seen) != 2 {
+				t.Errorf("there are rows only of %v", seen)
+			}
+		})
+	}
+}
+
+func TestOFISaysWhatIsMissing(t *testing.T) {
+	broken := t.TempDir()
+	if err := os.WriteFile(filepath.Join(broken, "libfabric.so.1"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for cure, command := range map[string][]string{
+		"go build -tags ofi": {binary(t), "info", "-p", "ofi:tcp"},
+		"LD_LIBRARY_PATH":    {"env", "LD_LIBRARY_PATH=" + broken, ofiBinary(t), "info", "-p", "ofi:tcp"},
+		"ofi:shm":            {ofiBinary(t), "info", "-p", "ofi:smh"},
+		"fi_info lists them": {ofiBinary(t), "info", "-p", "ofi:tcp", "--ofi-domain=none"},
+	} {
+		if p := start(t, command...); p.wait(t, time.Minute) != 1 || !strings.Contains(p.stdout.String(), cure) {
+			t.Errorf("want status 1 and %q from %v", cure, p)
+		}
+	}
+}
+
+func TestOFIVerbsInAGuest(t *testing.T) {
+	const lines = guestPrelude + `step lat fibench lat -p ofi:verbs --op=tagged,write -s 8,256K --verify --iters=5 --repeat=1 --format=csv -o "$(mktemp -u)"`
+	dir := t.TempDir()
+	// libfabric sizes its queue for so many peers, and Soft-RoCE has no room for the default number.
+	g := guest{start(t, "env", "-C", dir, "FI_UNIVERSE_SIZE=16", script(t, "rdma-vm"), "bash", "-c", lines, "guest", ofiBinary(t)), dir}
+	g.succeed(t, guestLimit)
+	for _, r := range parseSummary(t, g.step(t, "lat", "0")) {
+		if r["status"] != "ok" || r["provider"] != "ofi:verbs" || r["median"] == "" || !strings.Contains(r["notes"], "Soft-RoCE") {
+			t.Errorf("unexpected row %v", r)
+		}
+	}
+}
