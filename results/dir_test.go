@@ -206,6 +206,17 @@ func TestFormatVersion1(t *testing.T) {
 	}
 }
 
+func TestFormatVersion1OfAPartThatWasStopped(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS(version1)))
+	run := strings.Replace(string(must(os.ReadFile(version1+"/run.json"))), "{", `{"cut_short": true, "part": 2, "parts": 3,`, 1)
+	check(t, os.WriteFile(filepath.Join(dir, "run.json"), []byte(run), 0o666))
+	warnings := strings.Join(must(results.Load(dir)).Warnings(), "\n")
+	if !strings.Contains(warnings, "of the 3 parts") || !strings.Contains(warnings, "only [2]") || !strings.Contains(warnings, "was stopped") {
+		t.Errorf("got %s", warnings)
+	}
+}
+
 func FuzzJournal(f *testing.F) {
 	f.Add(must(os.ReadFile(version1+"/launches.jsonl")), must(os.ReadFile(version1+"/samples.csv.gz")))
 	f.Fuzz(func(t *testing.T, lines, samples []byte) {
