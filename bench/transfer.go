@@ -48,7 +48,13 @@ func (p *Pair) Expect() {
 	if p.checker != nil {
 		p.checker.beforeRecv()
 	}
-	p.postRecv(&p.recv)
+	if p.err != nil {
+		return
+	}
+	if err := p.endpoint.Recv(&p.recv); err != nil { // postRecv is one more call for each message
+		p.refused("posting a receive", err)
+		p.postRecv(&p.recv)
+	}
 }
 
 func (p *Pair) postRecv(m *fabric.Message) {

@@ -28,7 +28,7 @@ func (d *domain) dispatch(p *peer, h transport.Header, payload []byte) bool {
 		d.onWithdraw(p, h)
 	case kind == frameAsk:
 		return d.onAsk(p, h)
-	case kind == frameShare && size == windowSize+8:
+	case kind == frameShare && size == windowSize:
 		return d.onShare(p, h, payload)
 	case kind == frameData || kind == frameWriteData:
 		copy(d.landing(p, h, size), payload)

@@ -68,7 +68,7 @@ func (d *domain) prepareGet(o *op, w window) bool {
 	if !d.reaches(o) {
 		return false
 	}
-	if from := d.rdmaLimits.SplitFrom; from > 0 && len(o.buf) >= from && d.registersCheaply() {
+	if from := d.rdmaLimits.SplitFrom; from > 0 && len(o.buf) >= from && o.dropped == 0 && d.registersCheaply() {
 		o.split = d.beginLease(o, fabric.RemoteWrite) == nil
 		return true
 	}
@@ -115,7 +115,7 @@ func (d *domain) sendShare(o *op) bool {
 	start := int(memory.Address(o.buf) % page)
 	half := max((start+len(o.buf)/2)&^(page-1)-start, 1)
 	handle := o.local.registration.Remote
-	payload := d.words(uint64(memory.Address(o.buf)), handle[0], handle[1], uint64(len(o.buf)))
+	payload := d.words(uint64(memory.Address(o.buf)), handle[0], handle[1])
 	sent, ok := d.transmit(o, reply(frameShare, o.peerID, uint64(o.id), uint64(half)), payload)
 	if sent {
 		o.end, o.awaitsAck = half, true
@@ -129,11 +129,10 @@ func (d *domain) onShare(p *peer, h transport.Header, payload []byte) bool {
 	if o == nil {
 		return true
 	}
-	end := word(payload, 3)
-	if h.C >= end || end > uint64(len(o.buf)) {
+	if h.C >= uint64(len(o.buf)) {
 		return false
 	}
-	o.moved, o.end, o.window = int(h.C), int(end), windowIn(payload)
+	o.moved, o.end, o.window = int(h.C), len(o.buf), windowIn(payload)
 	if !d.reaches(o) {
 		d.sendReply(p, ack(o.peerID, statusDeclined))
 		return true

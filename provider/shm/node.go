@@ -158,7 +158,7 @@ func (n *node) adopt() {
 			_ = l.close() // it was never used
 			continue
 		}
-		p.in = &reader{ring: ringIn(l.ring.bytes), from: number, board: l.board, link: l}
+		p.in = &reader{ring: ringIn(l.ring.bytes), from: number, back: &p.out, board: l.board, link: l}
 		n.readers = append(n.readers, p.in)
 	}
 	n.accepted = nil

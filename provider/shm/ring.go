@@ -9,10 +9,15 @@ import (
 	"fibench/fabric"
 	"fibench/fabric/transport"
 	"fibench/internal/memory"
+	"fibench/provider/shm/internal/hint"
 )
 
-// batch is the most frames that one call of Progress takes from a peer.
-const batch = 32
+const (
+	// batch is the most frames that one call of Progress takes from a peer.
+	batch = 32
+	// A writer claims the slot this far ahead, so that in a stream its misses overlap.
+	claimAhead = 4
+)
 
 // Adding to a fence orders a publish before the loads that follow.
 type fence = atomic.Uint32
@@ -23,12 +28,26 @@ type writer struct {
 	// What has been written, and how far there is known to be room.
 	slots, slotLimit  uint64
 	spill, spillLimit uint64
-	board             *board
-	link              *link
-	fence             fence
+	// turn is the frame that follows the last one heard from the peer, and so may be an answer.
+	turn  uint64
+	board *board
+	link  *link
+	fence fence
 }
 
-// Send takes a short frame without a call, and so without saving a register.
+// line returns the cache line of a frame.
+func (w *writer) line(frame uint64) *byte { return &w.ring.slots[frame%slotCount].rest[0] }
+
+// expectAnswer claims the next slot if the two sides are taking turns. The peer is polling that
+// line, and getting it from there takes longer than the application does to answer.
+func (w *writer) expectAnswer() {
+	if w.turn != w.slots && w.slots < w.slotLimit {
+		w.turn = w.slots
+		hint.Claim(w.line(w.slots), 1)
+	}
+}
+
+// Send takes a short frame itself.
 func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error {
 	p := n.peers[to]
 	w := &p.out
@@ -44,6 +63,7 @@ func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error
 	if w.board.sleeps.Load() != 0 {
 		w.wake()
 	}
+	hint.Swap(&s.rest[0], w.line(number+claimAhead))
 	return nil
 }
 
@@ -75,12 +95,27 @@ func (n *node) sendAny(p *peer, h transport.Header, payload []byte) error {
 		binary.NativeEndian.PutUint64(s.rest[8:], h.D)
 	}
 	s.a, s.b = h.A, h.B
+	number := w.slots
 	w.slots++
 	publish(&s.stamp, stamp|uint64(uint32(w.slots))|uint64(size)<<stampSizeShift)
 	if w.board.sleeps.Load() != 0 {
 		w.wake()
 	}
+	hint.Swap(&s.rest[0], w.line(number+claimAhead))
+	if size > inline && number == w.turn {
+		w.passSpill(start, size)
+	}
 	return nil
+}
+
+// passSpill uses the wait that follows an answer: it moves the payload towards the reader, and claims
+// room for another like it. In a stream that would halve the bandwidth.
+func (w *writer) passSpill(start uint64, size int) {
+	lines := (size + lineSize - 1) / lineSize
+	hint.Release(&w.ring.spill[start%spillSize], lines)
+	if next, end := placeSpill(w.spill, size); end <= w.spillLimit {
+		hint.Claim(&w.ring.spill[next%spillSize], lines)
+	}
 }
 
 func (w *writer) wake() {
@@ -116,6 +151,7 @@ type reader struct {
 	ring         *ring
 	slots, spill uint64 // what has been consumed
 	wasEmpty     bool
+	back         *writer // to the same peer
 	from         transport.Peer
 	board        *board
 	link         *link
@@ -144,6 +180,7 @@ func (n *node) Progress() bool {
 		last := r.slots + batch
 		if r.wasEmpty {
 			last, r.wasEmpty = r.slots+1, false
+			r.back.expectAnswer()
 		}
 		for ok {
 			if size := stamp >> stampSizeShift; stamp&stampLong == 0 && size <= shortInline {
@@ -151,11 +188,12 @@ func (n *node) Progress() bool {
 			} else {
 				n.receiveAny(r, s, stamp)
 			}
-			if r.advance(); r.slots == last {
+			if r.slots++; r.slots == last {
 				break
 			}
 			s, stamp, ok = r.next()
 		}
+		publish(&r.ring.slotsDone, r.slots)
 		if worked = true; r.board.sleeps.Load() != 0 {
 			r.wakeSender()
 		}
@@ -163,17 +201,12 @@ func (n *node) Progress() bool {
 	return worked
 }
 
-func (r *reader) advance() {
-	r.slots++
-	publish(&r.ring.slotsDone, r.slots)
-}
-
 // receiveRest takes what a peer that is gone has left in its ring.
 func (n *node) receiveRest(r *reader) {
 	for range slotCount {
 		if s, stamp, ok := r.next(); ok {
 			n.receiveAny(r, s, stamp)
-			r.advance()
+			r.slots++
 		}
 	}
 }
