@@ -101,7 +101,6 @@ func TestOFIRunsEveryBenchmarkOrSaysWhyNot(t *testing.T) {
 			p := start(t, slices.Concat([]string{ofiBinary(t)}, arguments,
 				[]string{"-p", "ofi:shm,ofi:tcp", "--repeat=1", "--iters=3", "--format=csv", "-o", filepath.Join(t.TempDir(), "run")})...)
 			p.wait(t, time.Minute)
-			t.Log(p)
 			seen := map[string]bool{}
 			for _, r := range parseSummary(t, p.stdout.String()) {
 				seen[r["provider"]] = true
@@ -111,7 +110,7 @@ func TestOFIRunsEveryBenchmarkOrSaysWhyNot(t *testing.T) {
 				}
 			}
 			if len(seen) != 2 {
-				t.Errorf("there are rows only of %v", seen)
+				t.Errorf("there are rows only of %v from %v", seen, p)
 			}
 		})
 	}
