@@ -46,7 +46,7 @@ type ring struct {
 	using uint64
 	_     [4096 - 3*apart - 8]byte
 
-	slots [slotCount]slot
+	slots [slotCount]slot // in the order of ring.slot
 	// Payloads that do not fit their slots, in the same order. Each starts on a line and never
 	// wraps.
 	spill [spillSize]byte
@@ -58,7 +58,14 @@ type slot struct {
 	a, b  uint64
 	// rest is the payload, after the header's C and D if stampLong is set.
 	rest [shortInline]byte
+	_    [apart - lineSize]byte
 }
+
+// slot returns a frame's place. The order is scrambled, or else the reader's CPU would guess it and
+// take lines from the writer before they were filled.
+func (r *ring) slot(frame uint64) *slot { return &r.slots[frame*(2*frame+1)%slotCount] }
+
+func (s *slot) line() *byte { return &s.rest[0] }
 
 const (
 	stampLong      = 1 << 32
@@ -69,7 +76,7 @@ const (
 )
 
 var (
-	_ = [1]int{}[unsafe.Sizeof(slot{})-lineSize]
+	_ = [1]int{}[unsafe.Sizeof(slot{})-apart]
 	_ = [1]int{}[unsafe.Offsetof(ring{}.slots)-4096]
 	_ = [1]int{}[unsafe.Offsetof(board{}.generations)-apart]
 )

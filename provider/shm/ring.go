@@ -14,9 +14,9 @@ import (
 
 const (
 	// batch is the most frames that one call of Progress takes from a peer.
-	batch = 32
-	// A writer claims the slot this far ahead, so that in a stream its misses overlap.
-	claimAhead = 4
+	batch = 16
+	// In a stream a writer claims, and a reader fetches, the slot this far ahead, so that misses overlap.
+	claimAhead, fetchAhead = 16, 2
 )
 
 // Adding to a fence orders a publish before the loads that follow.
@@ -36,7 +36,7 @@ type writer struct {
 }
 
 // line returns the cache line of a frame.
-func (w *writer) line(frame uint64) *byte { return &w.ring.slots[frame%slotCount].rest[0] }
+func (w *writer) line(frame uint64) *byte { return w.ring.slot(frame).line() }
 
 // expectAnswer claims the next slot if the two sides are taking turns. The peer is polling that
 // line, and getting it from there takes longer than the application does to answer.
@@ -56,14 +56,14 @@ func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error
 		return n.sendAny(p, h, payload)
 	}
 	w.slots = number + 1
-	s := &w.ring.slots[number%slotCount]
+	s := w.ring.slot(number)
 	memory.CopyShort(&s.rest[0], payload)
 	s.a, s.b = h.A, h.B
 	publish(&s.stamp, uint64(uint32(number+1))|uint64(len(payload))<<stampSizeShift)
 	if w.board.sleeps.Load() != 0 {
 		w.wake()
 	}
-	hint.Swap(&s.rest[0], w.line(number+claimAhead))
+	hint.Swap(s.line(), w.line(number+claimAhead))
 	return nil
 }
 
@@ -83,7 +83,7 @@ func (n *node) sendAny(p *peer, h transport.Header, payload []byte) error {
 		}
 	}
 
-	s := &w.ring.slots[w.slots%slotCount]
+	s := w.ring.slot(w.slots)
 	if size > inline {
 		copy(w.ring.spill[start%spillSize:], payload)
 		w.spill = end
@@ -101,7 +101,7 @@ func (n *node) sendAny(p *peer, h transport.Header, payload []byte) error {
 	if w.board.sleeps.Load() != 0 {
 		w.wake()
 	}
-	hint.Swap(&s.rest[0], w.line(number+claimAhead))
+	hint.Swap(s.line(), w.line(number+claimAhead))
 	if size > inline && number == w.turn {
 		w.passSpill(start, size)
 	}
@@ -159,7 +159,7 @@ type reader struct {
 }
 
 func (r *reader) next() (*slot, uint64, bool) {
-	s := &r.ring.slots[r.slots%slotCount]
+	s := r.ring.slot(r.slots)
 	stamp := atomic.LoadUint64(&s.stamp)
 	return s, stamp, uint32(stamp) == uint32(r.slots+1)
 }
@@ -191,6 +191,7 @@ func (n *node) Progress() bool {
 			if r.slots++; r.slots == last {
 				break
 			}
+			hint.Fetch(r.ring.slot(r.slots + fetchAhead).line())
 			s, stamp, ok = r.next()
 		}
 		publish(&r.ring.slotsDone, r.slots)

@@ -14,3 +14,8 @@ func Release(start *byte, lines int)
 //
 //go:noescape
 func Swap(release, claim *byte)
+
+// Fetch fetches a line for reading.
+//
+//go:noescape
+func Fetch(line *byte)

@@ -35,3 +35,9 @@ TEXT ·Swap(SB), NOSPLIT, $0-16
 	MOVQ claim+8(FP), AX
 	PREFETCHW_AX
 	RET
+
+// func Fetch(line *byte)
+TEXT ·Fetch(SB), NOSPLIT, $0-8
+	MOVQ line+0(FP), AX
+	PREFETCHT0 (AX)
+	RET

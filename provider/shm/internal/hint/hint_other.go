@@ -10,3 +10,6 @@ func Release(*byte, int) {}
 
 // Swap does nothing here.
 func Swap(_, _ *byte) {}
+
+// Fetch does nothing here.
+func Fetch(*byte) {}
