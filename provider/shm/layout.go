@@ -16,8 +16,10 @@ const (
 	// Fields with different writers are two lines apart, because CPUs fetch lines in pairs.
 	apart = 2 * lineSize
 
-	slotCount  = 512
-	spillSize  = 512 << 10
+	slotCount = 512
+	// By the time a line of the spill is written again it has left the reader's own cache, so it need
+	// not be taken from there. A quarter of this size makes 4 KiB half as slow again.
+	spillSize  = 2 << 20
 	maxRegions = 1 << 17
 )
 

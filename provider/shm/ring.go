@@ -38,12 +38,13 @@ type writer struct {
 // line returns the cache line of a frame.
 func (w *writer) line(frame uint64) *byte { return w.ring.slot(frame).line() }
 
-// expectAnswer claims the next slot if the two sides are taking turns. The peer is polling that
-// line, and getting it from there takes longer than the application does to answer.
+// expectAnswer notes that the two sides may be taking turns. The peer is then polling the next slot,
+// and on a large CPU getting it from there takes longer than the application does to answer.
 func (w *writer) expectAnswer() {
 	if w.turn != w.slots && w.slots < w.slotLimit {
-		w.turn = w.slots
-		hint.Claim(w.line(w.slots), 1)
+		if w.turn = w.slots; hint.FarApart {
+			hint.Claim(w.line(w.slots), 1)
+		}
 	}
 }
 
@@ -63,7 +64,9 @@ func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error
 	if w.board.sleeps.Load() != 0 {
 		w.wake()
 	}
-	hint.Swap(s.line(), w.line(number+claimAhead))
+	if number != w.turn || hint.FarApart {
+		hint.Swap(s.line(), w.line(number+claimAhead))
+	}
 	return nil
 }
 
@@ -101,8 +104,10 @@ func (n *node) sendAny(p *peer, h transport.Header, payload []byte) error {
 	if w.board.sleeps.Load() != 0 {
 		w.wake()
 	}
-	hint.Swap(s.line(), w.line(number+claimAhead))
-	if size > inline && number == w.turn {
+	if number != w.turn || hint.FarApart {
+		hint.Swap(s.line(), w.line(number+claimAhead))
+	}
+	if hint.FarApart && size > inline && number == w.turn {
 		w.passSpill(start, size)
 	}
 	return nil

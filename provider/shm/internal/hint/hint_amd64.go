@@ -19,3 +19,11 @@ func Swap(release, claim *byte)
 //
 //go:noescape
 func Fetch(line *byte)
+
+// FarApart is set on the CPUs on which Release works: large ones, whose cores share a slow mesh. On
+// others, a hint beside a lone frame only delays it.
+var FarApart = extendedFeatures()&cldemote != 0
+
+const cldemote = 1 << 25
+
+func extendedFeatures() uint32

@@ -41,3 +41,11 @@ TEXT ·Fetch(SB), NOSPLIT, $0-8
 	MOVQ line+0(FP), AX
 	PREFETCHT0 (AX)
 	RET
+
+// func extendedFeatures() uint32
+TEXT ·extendedFeatures(SB), NOSPLIT, $0-4
+	MOVL $7, AX
+	XORL CX, CX
+	CPUID
+	MOVL CX, ret+0(FP)
+	RET

@@ -13,3 +13,6 @@ func Swap(_, _ *byte) {}
 
 // Fetch does nothing here.
 func Fetch(*byte) {}
+
+// FarApart is never set here.
+const FarApart = false
