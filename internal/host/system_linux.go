@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"fibench/internal/poller"
 )
 
 // Affinity returns the CPUs that the calling thread may run on.
@@ -82,11 +84,7 @@ func readClock(id int32) time.Duration {
 }
 
 // AwaitReadable sleeps until fd is readable, a signal arrives or the timeout expires.
-func AwaitReadable(fd int, timeout time.Duration) {
-	fds := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-	limit := unix.NsecToTimespec(int64(timeout))
-	_, _ = unix.Ppoll(fds[:], &limit, nil) // the caller looks for itself in any case
-}
+func AwaitReadable(fd int, timeout time.Duration) { poller.AwaitReadable(fd, timeout) }
 
 // Map returns untouched, page-aligned, private memory outside the Go heap.
 func Map(size int) ([]byte, error) {

@@ -35,17 +35,27 @@ func (s Set) control(op, fd int, events uint32) error {
 }
 
 // Wait returns the ready members, in events. It sleeps for at most the timeout, rounded up to
-// a millisecond, or for ever if that is negative. A signal ends it early with none.
+// a millisecond, and for at most an hour, also if that is negative. A signal may end it early with none.
 func (s Set) Wait(events []unix.EpollEvent, timeout time.Duration) []unix.EpollEvent {
-	milliseconds := -1
-	if timeout >= 0 {
-		milliseconds = int((min(timeout, time.Hour) + time.Millisecond - 1) / time.Millisecond)
+	if timeout < 0 {
+		timeout = time.Hour
 	}
-	n, err := unix.EpollWait(int(s), events, milliseconds)
+	if timeout > 0 && keepP() {
+		start := time.Now()
+		if n := s.waitBriefly(events, timeout); n > 0 {
+			return events[:n]
+		}
+		timeout = max(0, timeout-time.Since(start))
+	}
+	n, err := unix.EpollWait(int(s), events, milliseconds(timeout))
 	if err != nil {
 		return nil
 	}
 	return events[:n]
+}
+
+func milliseconds(timeout time.Duration) int {
+	return int((min(timeout, time.Hour) + time.Millisecond - 1) / time.Millisecond)
 }
 
 // Close closes the set, but not its members.
@@ -70,14 +80,8 @@ func (e Event) Signal() {
 // Clear makes the event unreadable.
 func (e Event) Clear() { drain(int(e)) }
 
-// Await sleeps until the event is readable, a signal arrives or the timeout expires. It does
-// not clear the event.
-func (e Event) Await(timeout time.Duration) bool {
-	fds := [1]unix.PollFd{{Fd: int32(e), Events: unix.POLLIN}}
-	limit := unix.NsecToTimespec(int64(timeout))
-	n, _ := unix.Ppoll(fds[:], &limit, nil)
-	return n > 0
-}
+// Await is [AwaitReadable] for the event, which it does not clear.
+func (e Event) Await(timeout time.Duration) bool { return AwaitReadable(int(e), timeout) }
 
 // Close closes the event.
 func (e Event) Close() error { return unix.Close(int(e)) }
@@ -106,6 +110,22 @@ func (t Timer) Close() error { return unix.Close(int(t)) }
 func drain(fd int) {
 	var count [8]byte
 	_, _ = unix.Read(fd, count[:]) // EAGAIN means that it was clear
+}
+
+// AwaitReadable sleeps until fd is readable or the timeout expires, and reports whether it is
+// readable. A signal may end it early.
+func AwaitReadable(fd int, timeout time.Duration) bool {
+	fds := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	if keepP() {
+		start := time.Now()
+		if ready := pollBriefly(&fds[0], timeout); ready || timeout <= briefSleep {
+			return ready
+		}
+		timeout = max(0, timeout-time.Since(start))
+	}
+	limit := unix.NsecToTimespec(int64(timeout))
+	n, _ := unix.Ppoll(fds[:], &limit, nil)
+	return n > 0
 }
 
 // Yield offers the CPU to any other runnable thread.
