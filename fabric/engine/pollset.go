@@ -79,7 +79,13 @@ func (s *pollSet) Add(p fabric.Pollable) error {
 	if i >= 0 {
 		return fmt.Errorf("%w: the %s is in the poll set already", fabric.ErrInvalid, w.name)
 	}
-	m := &membership{set: s, member: w}
+	m := &w.first
+	if len(w.memberships) == 0 {
+		w.memberships = w.firstLink[:0]
+	} else {
+		m = new(membership)
+	}
+	*m = membership{set: s, member: w}
 	m.queue, _ = p.(*queue)
 	w.memberships, w.observed = append(w.memberships, m), true
 	s.members++

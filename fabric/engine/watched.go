@@ -18,13 +18,17 @@ type watched struct {
 	observed bool // it has a waiter or is in a poll set
 	raised   bool // it counts in waiter.ready
 
-	waiter      *waiter // its own, its wait set's, or nil
 	inSet       bool
 	kind        fabric.WaitKind
-	memberships []*membership
+	waiter      *waiter // its own, its wait set's, or nil
 	context     uint64
-	users       int
-	name        string
+	memberships []*membership
+	// Room for the first membership. With many queues, each further object is a further cache miss.
+	firstLink [1]*membership
+	first     membership
+
+	users int
+	name  string
 }
 
 func (w *watched) open(d *domain, name string, config fabric.QueueConfig) error {

@@ -4,6 +4,8 @@ package shm_test
 
 import (
 	"encoding/hex"
+	"errors"
+	"strconv"
 	"testing"
 
 	"fibench/fabric"
@@ -24,5 +26,33 @@ func BenchmarkSoftwareCost(b *testing.B) {
 		check(s.Recv(&in))
 		check(s.Inject(&out))
 		must(s.cq.Read(entries))
+	}
+}
+
+// BenchmarkPollSet finds an event that is always on the same queue, and so in the CPU's cache.
+func BenchmarkPollSet(b *testing.B) {
+	for _, members := range []int{1, 1024} {
+		b.Run(strconv.Itoa(members), func(b *testing.B) {
+			s := openSideWith(fabric.Config{Provider: "shm", Threading: fabric.ThreadDomain}, fabric.WaitNone)
+			defer s.close()
+			s.meet(hex.EncodeToString(s.Name()))
+			set := must(s.domain.OpenPollSet())
+			defer func() { check(set.Close()) }()
+			for range members - 1 {
+				idle := must(s.domain.OpenCQ(fabric.QueueConfig{Size: 4}))
+				check(set.Add(idle))
+				defer func() { check(errors.Join(set.Remove(idle), idle.Close())) }()
+			}
+			check(set.Add(s.cq))
+			defer func() { check(set.Remove(s.cq)) }()
+			word := fabric.Message{Buf: make([]byte, 8)}
+			contexts, entries := make([]uint64, 1), make([]fabric.Completion, 1)
+			for b.Loop() {
+				check(s.Recv(&word))
+				check(s.Inject(&word))
+				must(set.Poll(contexts))
+				must(s.cq.Read(entries))
+			}
+		})
 	}
 }
