@@ -25,7 +25,9 @@ const (
 	// nap is the longest sleep between two looks at whether the case is still on.
 	nap = 50 * time.Millisecond
 	// These powers of two keep the system clock out of all but long waits.
-	pollsPerLook, yieldsPerLook = 4096, 16
+	spinsPerLook, yieldsPerLook = 256, 16
+	// pollsPerSpin follow each other with nothing in between, which would delay the next.
+	pollsPerSpin = 16
 )
 
 // A waiter is the state of a pair that has nothing to do.
@@ -71,7 +73,14 @@ func (p *Pair) wait() {
 		return
 	}
 	n, err := p.queue.Read(p.completions[:])
-	switch {
+	for i := 1; err == fabric.ErrAgain && p.mode == waitSpin && i < pollsPerSpin; i++ { //nolint:errorlint // returned bare
+		n, err = p.queue.Read(p.completions[:])
+	}
+	switch c := &p.completions[0]; {
+	case n == 1 && c.Flags&fabric.OpRecv != 0 && c.Context != signalContext && p.checker == nil:
+		// This is collect, without a call between a message and its answer.
+		p.idle, p.quiet = 0, false
+		p.arrivals++
 	case err != fabric.ErrAgain: //nolint:errorlint // returned bare
 		p.collect(n, err)
 	case p.mode != waitFD:
@@ -88,7 +97,7 @@ func (p *Pair) wait() {
 
 // linger follows an empty poll.
 func (p *Pair) linger() {
-	every := pollsPerLook
+	every := spinsPerLook
 	if p.mode != waitSpin {
 		host.Yield()
 		every = yieldsPerLook

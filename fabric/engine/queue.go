@@ -27,6 +27,10 @@ type queue struct {
 	room        int // the size, less the entries held and promised
 	skips       int
 	overrun     bool
+	// While Read drives progress, direct is its caller's buffer. Short messages that find the ring
+	// empty go straight there, and are counted in given.
+	direct []fabric.Completion
+	given  int
 	watched
 
 	failures []failure
@@ -69,6 +73,16 @@ func (d *domain) OpenCQ(config fabric.QueueConfig) (fabric.CQ, error) {
 func (q *queue) push() *fabric.Completion {
 	if q.needsCare() {
 		return q.pushWithCare()
+	}
+	q.count++
+	return &q.ring[(q.head+q.count-1)&(len(q.ring)-1)]
+}
+
+// pushShort is push for a queue that needs no care.
+func (q *queue) pushShort() *fabric.Completion {
+	if uint(q.given) < uint(len(q.direct)) && q.count == 0 {
+		q.given++
+		return &q.direct[q.given-1]
 	}
 	q.count++
 	return &q.ring[(q.head+q.count-1)&(len(q.ring)-1)]
@@ -131,8 +145,15 @@ func (q *queue) Read(buf []fabric.Completion) (int, error) {
 		// This is poll, without two calls on the way to every message.
 		q.skips = 0
 		d.notePoll()
+		q.direct = buf
 		if d.transport.Progress(); len(d.busyPeers) > 0 {
 			d.drain()
+		}
+		q.direct = q.direct[:0]
+		if n := q.given; n > 0 {
+			q.given, q.room = 0, q.room+n
+			d.unlock()
+			return n, nil
 		}
 	}
 	if q.count == 0 {

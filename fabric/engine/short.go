@@ -87,8 +87,7 @@ func (t *handler) Receive(from transport.Peer, h transport.Header, payload []byt
 		d.receive(from, h, payload)
 		return
 	}
-	c := &q.ring[(q.head+q.count)&(len(q.ring)-1)]
-	q.count++
+	c := q.pushShort()
 	c.Context, c.Len, c.Tag = r.context, len(payload), h.B
 	c.Flags, c.Source, c.Data = fabric.OpRecv|fabric.Flags(lane), e.av.lastAddr, 0
 	if len(payload) > 0 {

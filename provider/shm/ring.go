@@ -38,13 +38,11 @@ type writer struct {
 // line returns the cache line of a frame.
 func (w *writer) line(frame uint64) *byte { return w.ring.slot(frame).line() }
 
-// expectAnswer notes that the two sides may be taking turns. The peer is then polling the next slot,
+// claimAnswer claims the next slot if the two sides are taking turns. The peer is polling that line,
 // and on a large CPU getting it from there takes longer than the application does to answer.
-func (w *writer) expectAnswer() {
+func (w *writer) claimAnswer() {
 	if w.turn != w.slots && w.slots < w.slotLimit {
-		if w.turn = w.slots; hint.FarApart {
-			hint.Claim(w.line(w.slots), 1)
-		}
+		hint.Claim(w.line(w.slots), 1)
 	}
 }
 
@@ -185,7 +183,10 @@ func (n *node) Progress() bool {
 		last := r.slots + batch
 		if r.wasEmpty {
 			last, r.wasEmpty = r.slots+1, false
-			r.back.expectAnswer()
+			if hint.FarApart {
+				r.back.claimAnswer()
+			}
+			r.back.turn = r.back.slots
 		}
 		for ok {
 			if size := stamp >> stampSizeShift; stamp&stampLong == 0 && size <= shortInline {
