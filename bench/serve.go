@@ -64,6 +64,7 @@ func serve(p *launch.Process) error {
 	// The number follows the CPU mask, which a launcher often makes one CPU. The spinning
 	// thread would then keep the control connection and the progress thread waiting.
 	runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
+	_ = host.CalmRuntime() // without it, the tail is only longer
 	for {
 		body, err := p.Member.Next()
 		_, lost := errors.AsType[*launch.LostError](err)

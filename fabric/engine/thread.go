@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"fibench/fabric"
+	"fibench/internal/host"
 	"fibench/internal/poller"
 )
 
@@ -61,6 +62,7 @@ func (d *domain) startThread(cpus []int) error {
 
 // pin also undoes the pinning that a thread inherits from the one that made it.
 func pin(cpus []int) error {
+	host.ResetPolicy()
 	var mask unix.CPUSet
 	for _, cpu := range cpus {
 		if cpu >= 0 {

@@ -28,6 +28,7 @@ func Affinity() ([]int, error) {
 
 // Pin confines the calling thread, which must be locked to its goroutine, to cpus.
 func Pin(cpus ...int) error {
+	ResetPolicy()
 	var set unix.CPUSet
 	for _, cpu := range cpus {
 		set.Set(cpu)

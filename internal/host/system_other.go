@@ -45,3 +45,6 @@ func Map(int) ([]byte, error) { return nil, errNotLinux }
 
 // Unmap fails.
 func Unmap([]byte) error { return errNotLinux }
+
+// CalmRuntime does nothing.
+func CalmRuntime() error { return nil }
