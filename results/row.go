@@ -30,7 +30,7 @@ type Row struct {
 	Median, CILow, CIHigh, Confidence Value
 	// These are over the samples of all launches. A percentile is empty unless a sample lies beyond it.
 	Mean, Min, Max                           Value
-	P1, P10, P25, P75, P90, P99, P999, P9999 Value
+	P1, P10, P25, P50, P75, P90, P99, P999, P9999 Value
 
 	// These are totals over the launches, and 0 if unknown.
 	Samples, Launches, Iterations int64

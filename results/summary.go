@@ -126,7 +126,8 @@ func (r *Row) pool(launches []Series) {
 	r.Launches, r.Seconds, r.Mean = int64(len(launches)), Value{seconds, seconds > 0}, Some(pooledMean(launches))
 	pooled = tally(pooled, r.Min.V, r.Max.V)
 	for per10000, value := range map[int64]*Value{
-		100: &r.P1, 1000: &r.P10, 2500: &r.P25, 7500: &r.P75, 9000: &r.P90, 9900: &r.P99, 9990: &r.P999, 9999: &r.P9999,
+		100: &r.P1, 1000: &r.P10, 2500: &r.P25, 5000: &r.P50, 7500: &r.P75,
+		9000: &r.P90, 9900: &r.P99, 9990: &r.P999, 9999: &r.P9999,
 	} {
 		if r.Samples*min(per10000, 10000-per10000) >= 10000 {
 			*value = Some(nth(pooled, (r.Samples*per10000+9999)/10000))

@@ -57,8 +57,8 @@ func TestSummaryOfKnownSamples(t *testing.T) {
 		low, high = append(low, i), append(high, i+100)
 	}
 	r := results.Summarize([]results.Measurement{launch(1, series(results.Cost, high...)), launch(0, series(results.Cost, low...))})[0]
-	got := []float64{r.Median.V, r.Mean.V, r.Min.V, r.Max.V, r.P1.V, r.P25.V, r.P99.V, r.CILow.V, r.CIHigh.V, r.Confidence.V}
-	want := []float64{100.5, 100.5, 1, 200, 2, 50, 198, 50.5, 150.5, 0.5}
+	got := []float64{r.Median.V, r.Mean.V, r.Min.V, r.Max.V, r.P1.V, r.P25.V, r.P50.V, r.P99.V, r.CILow.V, r.CIHigh.V, r.Confidence.V}
+	want := []float64{100.5, 100.5, 1, 200, 2, 50, 100, 198, 50.5, 150.5, 0.5}
 	if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}

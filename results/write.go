@@ -17,7 +17,7 @@ import (
 var (
 	fixedColumns = strings.Fields(`tool benchmark provider op progress wait size_bytes metric unit
 		median mean ci_low ci_high min p99 max samples launches status notes`)
-	detailColumns = strings.Fields(`kind confidence p1 p10 p25 p75 p90 p99_9 p99_99 iterations seconds
+	detailColumns = strings.Fields(`kind confidence p1 p10 p25 p50 p75 p90 p99_9 p99_99 iterations seconds
 		launch_medians launch_means case_id`)
 )
 
@@ -49,6 +49,8 @@ func (r *Row) statistic(column string) *Value {
 		return &r.P10
 	case "p25":
 		return &r.P25
+	case "p50":
+		return &r.P50
 	case "p75":
 		return &r.P75
 	case "p90":

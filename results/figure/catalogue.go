@@ -94,7 +94,12 @@ var percentileSteps = []statistic{
 	{"1", func(r *results.Row) results.Value { return r.P1 }},
 	{"10", func(r *results.Row) results.Value { return r.P10 }},
 	{"25", func(r *results.Row) results.Value { return r.P25 }},
-	{"50", median.value},
+	{"50", func(r *results.Row) results.Value {
+		if r.P50.OK {
+			return r.P50 // the median is across launches, and may lie outside the pooled quartiles
+		}
+		return r.Median
+	}},
 	{"75", func(r *results.Row) results.Value { return r.P75 }},
 	{"90", func(r *results.Row) results.Value { return r.P90 }},
 	{"99", p99.value},

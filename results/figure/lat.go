@@ -22,7 +22,7 @@ func init() {
 		panels:  []panel{{y: latency, scale: logarithmic}},
 	}, {
 		name: "distribution", title: "Latency distribution", apart: family, together: uncluttered,
-		caption:     "The 50th percentile is the median of the launches' medians. The others pool the samples of all launches, and none is dropped.",
+		caption:     "The percentiles pool the samples of all launches, and none is dropped.",
 		percentiles: true, at: map[string]float64{sweep.Size: 8},
 		panels: []panel{{y: latency, scale: logarithmic}},
 	}, {
