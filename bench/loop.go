@@ -85,9 +85,9 @@ func (r *Rank) Loop(body func(iterations int) error) (Usage, error) {
 	return l.usage, err
 }
 
-// Collect collects garbage now. A body that cannot help allocating calls it between laps, or else every
+// CollectGarbage is for a body that cannot help allocating to call between laps. Or else every
 // allocation would take memory that has never been touched, and the laps would hold page faults.
-func (r *Rank) Collect() {
+func (r *Rank) CollectGarbage() {
 	before := host.QueuedTime()
 	runtime.GC()
 	if r.recording {

@@ -236,7 +236,7 @@ func (p *Pair) describe() error {
 func (p *Pair) First() bool { return p.peer%2 == 1 }
 
 // Fetches reports whether the operation is a read or an atomic. Those end where they started,
-// and nothing arrives at the peer, which calls [Pair.Serve].
+// and nothing arrives at the peer, which calls [Pair.AwaitFetches].
 func (p *Pair) Fetches() bool { return p.op.kind&(fabric.OpRead|fabric.OpAtomic) != 0 }
 
 // Err returns the first error, which may be that the case has ended on another rank.

@@ -15,7 +15,7 @@ func (p *Pair) PingPong(trips int, timer *Timer) error {
 		}
 		p.Signal()
 	case p.Fetches():
-		p.Serve()
+		p.AwaitFetches()
 	case p.First():
 		p.ping(trips, timer)
 	default:
@@ -62,7 +62,7 @@ func (p *Pair) pong(trips int) {
 func (p *Pair) Stream(windows int, bothWays bool, timer *Timer) error {
 	p.begin()
 	if p.Fetches() && !bothWays && !p.First() {
-		p.Serve()
+		p.AwaitFetches()
 		return p.err
 	}
 	sends, receives := p.First() || bothWays, !p.Fetches() && (!p.First() || bothWays)

@@ -38,8 +38,8 @@ type Runner struct {
 	// KeepGoing makes Measure carry on after a rank that it started was killed or fell silent.
 	// It always carries on after a case that is skipped or fails in another way.
 	KeepGoing bool
-	// Progress, if not nil, is called before each launch, and never while one is timed.
-	Progress func(Step)
+	// BeforeLaunch, if not nil, is called before each launch, and never while one is timed.
+	BeforeLaunch func(Step)
 
 	process *launch.Process
 	timeout time.Duration
@@ -139,7 +139,7 @@ const flushEvery = 2 * time.Second
 // one. A case that is skipped or fails is stored as such and not tried again by this Runner; that
 // is no error. The error is why the run could not go on.
 func (r *Runner) Measure(ctx context.Context, dir *results.Dir, jobs []Job) error {
-	if err := dir.Describe(nil, r.process.Warnings...); err != nil {
+	if err := dir.Annotate(nil, r.process.Warnings...); err != nil {
 		return err
 	}
 	turns := r.schedule(dir, jobs)
@@ -156,9 +156,9 @@ func (r *Runner) Measure(ctx context.Context, dir *results.Dir, jobs []Job) erro
 		if r.givenUp[t.job.String()] {
 			continue
 		}
-		if r.Progress != nil {
+		if r.BeforeLaunch != nil {
 			slowness := float64(time.Since(start)+time.Second) / float64(covered+time.Second)
-			r.Progress(Step{t.job.Case, i, len(turns), time.Duration(slowness * float64(expected+t.job.Estimate()))})
+			r.BeforeLaunch(Step{t.job.Case, i, len(turns), time.Duration(slowness * float64(expected+t.job.Estimate()))})
 		}
 		if err := r.take(ctx, dir, t); err != nil {
 			return err
@@ -178,7 +178,7 @@ func (r *Runner) take(ctx context.Context, dir *results.Dir, t turn) error {
 	if m.Status != results.OK {
 		r.givenUp[t.job.String()] = true
 	}
-	if err := errors.Join(dir.Describe(o.testbeds()), dir.Append(m)); err != nil {
+	if err := errors.Join(dir.Annotate(o.testbeds()), dir.Append(m)); err != nil {
 		return err
 	}
 	if time.Since(r.flushed) > flushEvery {

@@ -148,7 +148,7 @@ func TestLaunchesAreFreshShuffledAndNeverRepeated(t *testing.T) {
 	orderOf := func() (order []string) {
 		jobs := jobsOf(t, "act", "repeat=2;copy=1,2,3,4,5")
 		rows, err := session(t, bench.Options{}, func(r *bench.Runner, dir *results.Dir) error {
-			r.Progress = func(s bench.Step) { order = append(order, s.Case.Columns["copy"]) }
+			r.BeforeLaunch = func(s bench.Step) { order = append(order, s.Case.Columns["copy"]) }
 			err := r.Measure(t.Context(), dir, jobs)
 			jobs[2].Launches++
 			return errors.Join(err, r.Measure(t.Context(), dir, jobs))

@@ -96,8 +96,8 @@ func (p *Pair) Signal() {
 	}
 }
 
-// Signalled reports, without driving progress, whether [Pair.AwaitSignal] would return at once.
-func (p *Pair) Signalled() bool { return p.signals > 0 || p.err != nil }
+// Signaled reports, without driving progress, whether [Pair.AwaitSignal] would return at once.
+func (p *Pair) Signaled() bool { return p.signals > 0 || p.err != nil }
 
 // AwaitSignal waits for the peer's next [Pair.Signal].
 func (p *Pair) AwaitSignal() {
@@ -108,9 +108,9 @@ func (p *Pair) AwaitSignal() {
 	p.postRecv(&p.signalIn)
 }
 
-// Serve is an [Pair.AwaitSignal] for the target of reads and atomics. It sees nothing of them
+// AwaitFetches is [Pair.AwaitSignal] for the target of reads and atomics. It sees nothing of them
 // and so cannot tell silence: the deadline is the peer's.
-func (p *Pair) Serve() {
+func (p *Pair) AwaitFetches() {
 	p.patient = true
 	p.AwaitSignal()
 	p.patient = false

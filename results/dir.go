@@ -135,8 +135,8 @@ func (d *Dir) Path() string { return d.path }
 // Run returns what run.json says.
 func (d *Dir) Run() Run { return d.run }
 
-// Describe adds to run.json the testbeds and warnings that it lacks, so it may be called after every launch.
-func (d *Dir) Describe(ranks []Testbed, warnings ...string) error {
+// Annotate adds to run.json the testbeds and warnings that it lacks, so it may be called after every launch.
+func (d *Dir) Annotate(ranks []Testbed, warnings ...string) error {
 	before := len(d.run.Ranks) + len(d.run.Warnings)
 	for _, rank := range ranks {
 		if !slices.ContainsFunc(d.run.Ranks, func(t Testbed) bool { return t.identity() == rank.identity() }) {

@@ -29,7 +29,7 @@ type Row struct {
 	// Median is the median of the launches' medians. CILow and CIHigh bound it with the given Confidence.
 	Median, CILow, CIHigh, Confidence Value
 	// These are over the samples of all launches. A percentile is empty unless a sample lies beyond it.
-	Mean, Min, Max                           Value
+	Mean, Min, Max                                Value
 	P1, P10, P25, P50, P75, P90, P99, P999, P9999 Value
 
 	// These are totals over the launches, and 0 if unknown.

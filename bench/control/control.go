@@ -127,7 +127,7 @@ func (m *meter) once() error {
 	m.call.Add((returned - begin).Duration())
 	if m.sinceCollection += m.count; m.sinceCollection >= collectAfter {
 		m.sinceCollection = 0
-		m.rank.Collect()
+		m.rank.CollectGarbage()
 	}
 	return m.batch.finish()
 }

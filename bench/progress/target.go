@@ -23,7 +23,7 @@ func polling(r *bench.Rank) error {
 	var polls, transfers float64
 	err := deliveries(r, 0, interval, func(pair *bench.Pair) {
 		n := 0.0
-		for ; !pair.Signalled() && r.Err() == nil; n++ {
+		for ; !pair.Signaled() && r.Err() == nil; n++ {
 			work.run()
 			pair.Poll()
 			if r.SharesCPU() {

@@ -30,7 +30,7 @@ by the column "run". The same input gives the same bytes.`,
 func setupPlot(flags *pflag.FlagSet) cli.Action {
 	d := newDrawing(flags, "figures, within the run directory if just one is named")
 	formats := flags.StringSlice("format", []string{"png", "pdf"}, "the `KINDS` of file: png, pdf, svg, tex")
-	flags.BoolVar(&d.options.Bare, "no-title", false, "leave out the title, for a figure that gets a caption")
+	flags.BoolVar(&d.options.NoTitle, "no-title", false, "leave out the title, for a figure that gets a caption")
 	return func(_ context.Context, call cli.Call) error {
 		for _, name := range *formats {
 			format := figure.Format(strings.ToLower(strings.TrimSpace(name)))

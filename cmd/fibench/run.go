@@ -120,7 +120,7 @@ func (r *campaignRun) lead(ctx context.Context, call cli.Call, c *campaign.Campa
 		fmt.Fprintf(call.Stderr, "Measuring into %s: %s.\n", dir.Path(), extent(c, plan))
 	}
 	progress := measure.NewProgress(call.Stderr)
-	runner.KeepGoing, runner.Progress = true, progress.Show
+	runner.KeepGoing, runner.BeforeLaunch = true, progress.Show
 	err = plan.Measure(ctx, dir, runner.Measure)
 	progress.Clear()
 	if err == nil {

@@ -80,7 +80,7 @@ func (d *drawing) prepare(call cli.Call) (results.Set, error) {
 		return set, err
 	}
 	warn(call.Stderr, set.Warnings())
-	if d.options.Column = *d.width == "column"; *d.statistic != "auto" {
+	if d.options.Narrow = *d.width == "column"; *d.statistic != "auto" {
 		d.options.Statistic = *d.statistic
 	}
 	for _, columns := range [][]string{d.options.Group, d.options.Label} {

@@ -90,7 +90,7 @@ func (p *Plan) Measure(ctx context.Context, dir *results.Dir, measure Measurer) 
 		// Half of what is left keeps a wrong estimate from overrunning the budget.
 		round, estimate := raise(wide, time.Duration(float64(left)/slowness/2))
 		if len(round) == 0 {
-			return dir.Describe(nil, fmt.Sprintf("some intervals were still wider than the precision of %s when the budget of %v or %d launches was spent",
+			return dir.Annotate(nil, fmt.Sprintf("some intervals were still wider than the precision of %s when the budget of %v or %d launches was spent",
 				units.Percent(p.campaign.Precision), p.campaign.Budget, maxLaunches))
 		}
 		start := time.Now()

@@ -106,7 +106,7 @@ func (c *command) run(ctx context.Context, call cli.Call) error {
 			return cli.WithStatus(cli.StatusUsage, err)
 		}
 		progress := NewProgress(call.Stderr)
-		runner.Progress = progress.Show
+		runner.BeforeLaunch = progress.Show
 		err = runner.Measure(ctx, dir, jobs)
 		progress.Clear()
 		return c.conclude(call, dir, err)

@@ -30,7 +30,7 @@ func NewProgress(w io.Writer) *Progress {
 	return p
 }
 
-// Show suits [bench.Runner.Progress].
+// Show suits [bench.Runner.BeforeLaunch].
 func (p *Progress) Show(s bench.Step) {
 	line := fmt.Sprintf("launch %d of %d, about %v left: %v", s.Done+1, s.Total, s.Left.Round(time.Second), s.Case)
 	switch {

@@ -91,7 +91,7 @@ func (p *planner) compose(s spec, series [][]sweep.Case, columns []string) *Figu
 	f := &Figure{
 		Benchmark: p.Name, Name: p.Name + "-" + s.name, Title: s.title,
 		heading: s.title, subheading: sweep.Label(heads[0], sweep.Shared(heads, columns)),
-		charts: c.charts, column: p.options.Column, bare: p.options.Bare,
+		charts: c.charts, narrow: p.options.Narrow, noTitle: p.options.NoTitle,
 	}
 	if f.subheading != "" {
 		f.Title += " (" + f.subheading + ")"

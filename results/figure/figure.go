@@ -29,8 +29,8 @@ const (
 // Options change what is drawn and how. The zero value suits a run directory.
 type Options struct {
 	Formats []Format // that Draw writes; PNG and PDF if empty
-	Column  bool     // as wide as one column of two (85 mm), not the text of a page (150 mm)
-	Bare    bool     // no title, for a figure that gets a caption
+	Narrow  bool     // as wide as one column of two (85 mm), not the text of a page (150 mm)
+	NoTitle bool     // for a figure that gets a caption
 
 	// Statistic is "median", "mean", "min" or "p99". If empty it is the median, or the mean of a row that has none.
 	Statistic string
@@ -53,7 +53,7 @@ type Figure struct {
 	heading, subheading string
 	charts              []*chart
 	legend              []entry
-	column, bare        bool
+	narrow, noTitle     bool
 }
 
 // Draw writes the figures of the rows into dir, which is made if need be, and returns the paths of the files.

@@ -114,9 +114,9 @@ func TestAMeanIsMarkedAndUnitsDoNotMix(t *testing.T) {
 
 func TestSameRowsInAnyOrderGiveTheSameBytes(t *testing.T) {
 	rows := twoProviders()
-	first := plan(t, rows, Options{Column: true})["lat-by-size"]
+	first := plan(t, rows, Options{Narrow: true})["lat-by-size"]
 	slices.Reverse(rows)
-	second := plan(t, rows, Options{Column: true})["lat-by-size"]
+	second := plan(t, rows, Options{Narrow: true})["lat-by-size"]
 	for _, format := range []Format{PNG, PDF, SVG, TeX} {
 		if !bytes.Equal(render(t, first, format), render(t, second, format)) {
 			t.Errorf("%s differs", format)

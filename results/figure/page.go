@@ -30,10 +30,10 @@ type page struct {
 func (f *Figure) page() *page {
 	p := &page{typesetter: typesetter{9}, width: pageWidth - 2*margin}
 	across := min(2, len(f.charts))
-	if f.column {
+	if f.narrow {
 		p.size, p.width, across = 8, columnWidth-2*margin, 1
 	}
-	if !f.bare {
+	if !f.noTitle {
 		p.addText(p.style(1.15, color.Black), f.heading, 2)
 		p.addText(p.style(small, grey), f.subheading, 3)
 		p.addGap()

@@ -15,7 +15,7 @@ import (
 // Options change what a report shows.
 type Options struct {
 	Title   string
-	Figures figure.Options // its Formats and Bare are not used
+	Figures figure.Options // its Formats and NoTitle are not used
 }
 
 // Write writes report.html and the directory latex into dir, which is made if need be, and returns the page's path.
@@ -66,7 +66,7 @@ var chapterTitles = map[string]string{
 const maxDetails = 24
 
 func compose(set results.Set, options Options) (*document, error) {
-	options.Figures.Bare = true
+	options.Figures.NoTitle = true
 	figures, err := figure.Plan(set.Rows, options.Figures)
 	if err != nil {
 		return nil, err
