@@ -30,7 +30,7 @@ column with one value in A and another in B, such as the provider, is taken to b
 func setupCompare(flags *pflag.FlagSet) cli.Action {
 	selected, format := newSelection(flags), cli.Format(flags)
 	var tolerated float64
-	flags.Func("fail-above", "exit with 3 if a case is slower by more than this `PERCENT`, or failed only in B", func(text string) (err error) {
+	flags.Func("fail-above", "exit with 3 if a case is slower by more than this `percentage`, or failed only in B", func(text string) (err error) {
 		tolerated, err = units.ParsePercent(text)
 		return err
 	})

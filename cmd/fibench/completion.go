@@ -42,6 +42,7 @@ func init() {
 		Examples: []string{`eval "$(fibench completion bash)"`, `eval "$(fibench completion zsh)"`, "fibench completion fish | source"},
 		Setup: func(flags *pflag.FlagSet) cli.Action {
 			after := flags.Bool("after", false, "for the scripts: list what the last of the words after -- may become")
+			flags.Lookup("after").Hidden = true
 			return func(_ context.Context, call cli.Call) error {
 				if *after {
 					for _, offer := range cli.Complete(allCommands(), call.Args) {

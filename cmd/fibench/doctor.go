@@ -33,7 +33,7 @@ a provider that is absent is one only if --provider names it.`,
 }
 
 func setUpDoctor(flags *pflag.FlagSet) cli.Action {
-	provider := flags.StringP("provider", "p", "", "the provider that must work (default: examine all)")
+	provider := flags.StringP("provider", "p", "", "`name` of the provider that must work (default: examine all)")
 	ranks := flags.IntP("ranks", "n", 2, "`number` of ranks to start on this host, or to wait for with --listen")
 	options := providerFlags(flags)
 	meeting := measure.LaunchFlags(flags, "fibench doctor")

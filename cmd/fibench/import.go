@@ -36,12 +36,12 @@ asked for, and what it does say comes before the flags.`,
 
 func setupImport(flags *pflag.FlagSet) cli.Action {
 	var options importer.Options
-	flags.StringVar(&options.Command, "command", "", "the `COMMAND` that made the files, for those that do not say")
-	sizes := flags.StringSliceP("sizes", "s", nil, "the message `SIZES`, for files that leave them out or cut them short")
-	flags.StringVarP(&options.Provider, "provider", "p", "", "the `NAME` of what the tool ran on, for files that do not say")
-	flags.StringVar(&options.Label, "label", "", "`TEXT` that names these results in a legend")
+	flags.StringVar(&options.Command, "command", "", "the `command` that made the files, for those that do not say")
+	sizes := flags.StringSliceP("sizes", "s", nil, "the message `sizes`, for files that leave them out or cut them short")
+	flags.StringVarP(&options.Provider, "provider", "p", "", "the `name` of what the tool ran on, for files that do not say")
+	flags.StringVar(&options.Label, "label", "", "`text` that names these results in a legend")
 	flags.BoolVar(&options.Repeats, "repeats", false, "count the runs of one case as its launches, instead of keeping them apart")
-	out := flags.StringP("out", "o", "", "write summary.csv and figures into `DIR`")
+	out := flags.StringP("out", "o", "", "write summary.csv and figures into this `directory`")
 	format := cli.Format(flags)
 	return func(_ context.Context, call cli.Call) error {
 		for _, text := range *sizes {

@@ -43,7 +43,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	line := append([]string{"fibench"}, args...)
 	switch args[0] {
 	case "help", "-h", "--help":
-		if len(args) == 1 {
+		if len(args) == 1 || args[1] == "help" || args[1] == "--help" {
 			listCommands(stdout)
 			return cli.StatusDone
 		}

@@ -29,7 +29,8 @@ by the column "run". The same input gives the same bytes.`,
 
 func setupPlot(flags *pflag.FlagSet) cli.Action {
 	d := newDrawing(flags, "figures, within the run directory if just one is named")
-	formats := flags.StringSlice("format", []string{"png", "pdf"}, "the `KINDS` of file: png, pdf, svg, tex")
+	formats := flags.StringSlice("format", []string{"png", "pdf"}, "the `kinds` of file: png, pdf, svg, tex")
+	flags.Lookup("format").DefValue = "png,pdf" // as it is typed, without pflag's brackets
 	flags.BoolVar(&d.options.NoTitle, "no-title", false, "leave out the title, for a figure that gets a caption")
 	return func(_ context.Context, call cli.Call) error {
 		for _, name := range *formats {

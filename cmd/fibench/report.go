@@ -25,7 +25,7 @@ skipped or failed. Beside it, latex/ has a file to \input for each figure and bo
 
 func setupReport(flags *pflag.FlagSet) cli.Action {
 	d := newDrawing(flags, "the run directory if just one is named, else report")
-	title := flags.String("title", "", "the `TEXT` at the top of the report")
+	title := flags.String("title", "", "the `text` at the top of the report")
 	return func(_ context.Context, call cli.Call) error {
 		set, err := d.prepare(call)
 		if err != nil {

@@ -37,12 +37,15 @@ func setupSbatch(flags *pflag.FlagSet) cli.Action {
 	submit := flags.Bool("submit", false, "hand the script to sbatch, instead of printing it")
 	choice := newCampaignChoice(flags)
 	for _, setting := range campaign.SlurmSettings {
-		flags.Func(setting.Name, setting.Usage, func(text string) error {
+		declare := flags.Func
+		if setting.Name == "exclusive" {
+			declare = flags.BoolFunc
+		}
+		declare(setting.Name, setting.Usage, func(text string) error {
 			choice.changes = append(choice.changes, func(c *campaign.Campaign) error { return flagError(setting.Name, setting.Set(&c.Slurm, text)) })
 			return nil
 		})
 	}
-	flags.Lookup("exclusive").NoOptDefVal = "true"
 	return func(ctx context.Context, call cli.Call) error {
 		c, err := choice.load(call.Args)
 		if err != nil {

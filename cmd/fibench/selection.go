@@ -50,10 +50,10 @@ type drawing struct {
 
 func newDrawing(flags *pflag.FlagSet, defaultOut string) *drawing {
 	d := &drawing{options: figure.Options{Rename: map[string]string{}}}
-	d.out = flags.StringP("out", "o", "", "the `DIR` to write to (default "+defaultOut+")")
+	d.out = flags.StringP("out", "o", "", "the `directory` to write to (default: "+defaultOut+")")
 	d.selection = newSelection(flags)
-	flags.StringSliceVar(&d.options.Group, "group", nil, "the `COLUMNS` that may differ within a figure; each value of any other gets its own")
-	flags.StringSliceVar(&d.options.Label, "label", nil, "the `COLUMNS` that the legend shows (default those that differ)")
+	flags.StringSliceVar(&d.options.Group, "group", nil, "the `columns` that may differ within a figure; each value of any other gets its own")
+	flags.StringSliceVar(&d.options.Label, "label", nil, "the `columns` that the legend shows (default: those that differ)")
 	flags.Func("rename", "replace an entry of the legend, as `OLD=NEW`; may be repeated", func(text string) error {
 		old, replacement, found := strings.Cut(text, "=")
 		if !found {

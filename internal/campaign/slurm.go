@@ -47,7 +47,7 @@ var SlurmSettings = []SlurmSetting{
 		s.CPUBind = value
 		return directive(value)
 	}},
-	{Name: "exclusive", Usage: "whether other jobs are kept off the nodes, `true|false` (default true)", Set: func(s *Slurm, value string) (err error) {
+	{Name: "exclusive", Usage: "keep other jobs off the nodes, which is the default; --exclusive=false shares them", Set: func(s *Slurm, value string) (err error) {
 		if s.Exclusive, err = strconv.ParseBool(value); err != nil {
 			return fmt.Errorf("%q is neither true nor false", value)
 		}

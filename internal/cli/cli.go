@@ -81,13 +81,19 @@ func (c Command) describe(w io.Writer, title string, flags *pflag.FlagSet) {
 	}
 	own, providers := newFlagSet(title), newFlagSet(title)
 	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Value.Type() == "bool" {
+			// Without the method IsBoolFlag, pflag does not put [=true|false] after a switch.
+			plain := *flag
+			plain.Value = struct{ pflag.Value }{flag.Value}
+			flag = &plain
+		}
 		if _, ok := ProviderOption(flag.Name); ok {
 			providers.AddFlag(flag)
 		} else {
 			own.AddFlag(flag)
 		}
 	})
-	if own.HasFlags() {
+	if own.HasAvailableFlags() {
 		fmt.Fprintf(w, "\nFlags:\n%s", own.FlagUsagesWrapped(helpWidth))
 	}
 	if providers.HasFlags() {
