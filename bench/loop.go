@@ -95,6 +95,9 @@ func (r *Rank) CollectGarbage() {
 	}
 }
 
+// The ranks' agreements leave garbage, which would add up in a long run.
+const stretchesPerCollection = 40
+
 type loop struct {
 	rank *Rank
 	body func(int) error
@@ -102,8 +105,9 @@ type loop struct {
 	pace       float64
 	iterations int
 
-	usage  Usage
-	queued time.Duration
+	stretches int
+	usage     Usage
+	queued    time.Duration
 }
 
 // run does an amount of work, in stretches between which the ranks agree on the time taken.
@@ -118,6 +122,9 @@ func (l *loop) run(goal amount, record bool) (done amount, err error) {
 		mine, err := stretch(n)
 		if err != nil {
 			return done, err
+		}
+		if l.stretches++; l.stretches%stretchesPerCollection == 0 {
+			runtime.GC()
 		}
 		all, err := Exchange(l.rank, mine)
 		if err != nil {
