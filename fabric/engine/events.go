@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"fibench/fabric"
+	"fibench/internal/contract"
 )
 
 type eventQueue struct {
@@ -18,7 +19,7 @@ type eventQueue struct {
 }
 
 func (d *domain) OpenEQ(config fabric.QueueConfig) (fabric.EQ, error) {
-	size, err := queueSize(config)
+	size, err := contract.QueueSize(config)
 	if err != nil {
 		return nil, err
 	}

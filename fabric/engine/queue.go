@@ -3,18 +3,15 @@
 package engine
 
 import (
-	"fmt"
 	"math/bits"
 	"sync/atomic"
 	"time"
 
 	"fibench/fabric"
+	"fibench/internal/contract"
 )
 
 const (
-	defaultQueueSize = 1024
-	maxQueueSize     = 1 << 20
-
 	// failed marks an entry whose error is the next in queue.failures.
 	failed fabric.Flags = 1 << 31
 	// maxSkips is how many reads in a row may do without progress because entries are waiting.
@@ -45,20 +42,8 @@ type failure struct {
 	dropped int
 }
 
-func queueSize(config fabric.QueueConfig) (int, error) {
-	switch {
-	case config.Size < 0:
-		return 0, fmt.Errorf("%w: a queue's size cannot be negative", fabric.ErrInvalid)
-	case config.Size > maxQueueSize:
-		return 0, fmt.Errorf("%w: a queue holds at most %d entries, not %d", fabric.ErrLimit, maxQueueSize, config.Size)
-	case config.Size == 0:
-		return defaultQueueSize, nil
-	}
-	return config.Size, nil
-}
-
 func (d *domain) OpenCQ(config fabric.QueueConfig) (fabric.CQ, error) {
-	size, err := queueSize(config)
+	size, err := contract.QueueSize(config)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func keepP() bool {
 func (s Set) waitBriefly(events []unix.EpollEvent, timeout time.Duration) int {
 	defer keptPs.Add(-1)
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(s), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)),
-		uintptr(milliseconds(min(timeout, briefSleep))), 0, 0)
+		uintptr(Milliseconds(min(timeout, briefSleep))), 0, 0)
 	if errno != 0 {
 		return 0
 	}

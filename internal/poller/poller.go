@@ -47,14 +47,15 @@ func (s Set) Wait(events []unix.EpollEvent, timeout time.Duration) []unix.EpollE
 		}
 		timeout = max(0, timeout-time.Since(start))
 	}
-	n, err := unix.EpollWait(int(s), events, milliseconds(timeout))
+	n, err := unix.EpollWait(int(s), events, Milliseconds(timeout))
 	if err != nil {
 		return nil
 	}
 	return events[:n]
 }
 
-func milliseconds(timeout time.Duration) int {
+// Milliseconds rounds a timeout up for a call that counts in those, and cuts it to an hour.
+func Milliseconds(timeout time.Duration) int {
 	return int((min(timeout, time.Hour) + time.Millisecond - 1) / time.Millisecond)
 }
 

@@ -16,14 +16,11 @@ import (
 	"time"
 
 	"fibench/fabric"
+	"fibench/internal/contract"
 )
 
-const (
-	defaultQueueSize = 1024
-	maxQueueSize     = 1 << 20
-	// batchSize is the most entries that one call takes from libfabric.
-	batchSize = 64
-)
+// batchSize is the most entries that one call takes from libfabric.
+const batchSize = 64
 
 type queue struct {
 	waitable
@@ -41,15 +38,12 @@ type batch struct {
 func (d *domain) OpenCQ(config fabric.QueueConfig) (fabric.CQ, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	size := cmp.Or(config.Size, defaultQueueSize)
-	if size < 0 {
-		return nil, fmt.Errorf("%w: a queue's size cannot be negative", fabric.ErrInvalid)
-	}
-	if size > maxQueueSize {
-		return nil, fmt.Errorf("%w: a queue holds at most %d entries, not %d", fabric.ErrLimit, maxQueueSize, size)
+	size, err := contract.QueueSize(config)
+	if err != nil {
+		return nil, err
 	}
 	q := new(queue)
-	err := q.openWaitable(d, "completion queue", config, func(wait C.int, set C.ref, out *C.ref) C.int {
+	err = q.openWaitable(d, "completion queue", config, func(wait C.int, set C.ref, out *C.ref) C.int {
 		return C.b_cq(d.fid, C.size_t(size), wait, set, C.uint64_t(config.Context), out)
 	})
 	if err != nil {

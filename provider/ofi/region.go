@@ -8,12 +8,10 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"os"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"fibench/fabric"
+	"fibench/internal/host"
 	"fibench/internal/memory"
 )
 
@@ -184,9 +182,9 @@ func (d *domain) Alloc(size int) ([]byte, error) {
 	case size <= 0:
 		return nil, fmt.Errorf("%w: cannot allocate %d bytes", fabric.ErrInvalid, size)
 	}
-	buf, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	buf, err := host.Map(size)
 	if err != nil {
-		return nil, fmt.Errorf("%w: allocating %d bytes: %w", fabric.ErrLimit, size, err)
+		return nil, fmt.Errorf("%w: %w", fabric.ErrLimit, err)
 	}
 	d.allocations[&buf[0]] = buf
 	return buf, nil
@@ -205,12 +203,12 @@ func (d *domain) Free(buf []byte) error {
 		}
 	}
 	delete(d.allocations, &buf[0])
-	return os.NewSyscallError("munmap", unix.Munmap(whole))
+	return host.Unmap(whole)
 }
 
 func (d *domain) freeAll() (err error) {
 	for _, buf := range d.allocations {
-		err = errors.Join(err, unix.Munmap(buf))
+		err = errors.Join(err, host.Unmap(buf))
 	}
 	clear(d.allocations)
 	return err

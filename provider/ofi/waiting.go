@@ -14,6 +14,7 @@ import (
 	"unsafe"
 
 	"fibench/fabric"
+	"fibench/internal/poller"
 )
 
 // A waitable is an object with one of libfabric's wait objects, or none.
@@ -75,7 +76,7 @@ func (w *waitable) block(timeout time.Duration, call func(milliseconds C.int) C.
 	for start, left := time.Now(), timeout; ; {
 		milliseconds := C.int(-1)
 		if timeout >= 0 {
-			milliseconds = C.int((min(left, time.Hour) + time.Millisecond - 1) / time.Millisecond)
+			milliseconds = C.int(poller.Milliseconds(left))
 		}
 		d.unlock()
 		code := call(milliseconds)
