@@ -5,7 +5,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -61,20 +60,13 @@ func (d *domain) startThread(cpus []int) error {
 }
 
 // pin also undoes the pinning that a thread inherits from the one that made it.
-func pin(cpus []int) error {
-	host.ResetPolicy()
-	var mask unix.CPUSet
-	for _, cpu := range cpus {
-		if cpu >= 0 {
-			mask.Set(cpu)
-		}
-	}
+func pin(cpus []int) (err error) {
 	if len(cpus) == 0 {
-		if err := unix.SchedGetaffinity(os.Getpid(), &mask); err != nil {
-			return os.NewSyscallError("sched_getaffinity", err)
+		if cpus, err = host.ProcessAffinity(); err != nil {
+			return err
 		}
 	}
-	if err := unix.SchedSetaffinity(0, &mask); err != nil {
+	if err := host.Pin(cpus...); err != nil {
 		return fmt.Errorf("%w: the progress thread cannot run on CPUs %v: %w", fabric.ErrInvalid, cpus, err)
 	}
 	return nil

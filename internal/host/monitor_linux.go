@@ -33,9 +33,9 @@ func CalmRuntime() error {
 	return unix.SchedSetAttr(monitor, attributes, 0)
 }
 
-// ResetPolicy schedules the calling thread as the main thread is. One that the monitor started would
+// resetPolicy schedules the calling thread as the main thread is. One that the monitor started would
 // be a batch thread too, and slow to wake.
-func ResetPolicy() {
+func resetPolicy() {
 	if attributes, err := unix.SchedGetAttr(os.Getpid(), 0); err == nil {
 		_ = unix.SchedSetAttr(0, attributes, 0) // where this is forbidden, so is CalmRuntime
 	}

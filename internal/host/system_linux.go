@@ -12,9 +12,14 @@ import (
 )
 
 // Affinity returns the CPUs that the calling thread may run on.
-func Affinity() ([]int, error) {
+func Affinity() ([]int, error) { return affinity(0) }
+
+// ProcessAffinity returns those of the main thread.
+func ProcessAffinity() ([]int, error) { return affinity(os.Getpid()) }
+
+func affinity(thread int) ([]int, error) {
 	var set unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &set); err != nil {
+	if err := unix.SchedGetaffinity(thread, &set); err != nil {
 		return nil, os.NewSyscallError("sched_getaffinity", err)
 	}
 	var cpus []int
@@ -28,10 +33,12 @@ func Affinity() ([]int, error) {
 
 // Pin confines the calling thread, which must be locked to its goroutine, to cpus.
 func Pin(cpus ...int) error {
-	ResetPolicy()
+	resetPolicy()
 	var set unix.CPUSet
 	for _, cpu := range cpus {
-		set.Set(cpu)
+		if cpu >= 0 {
+			set.Set(cpu)
+		}
 	}
 	return os.NewSyscallError("sched_setaffinity", unix.SchedSetaffinity(0, &set))
 }
