@@ -34,7 +34,7 @@ type Rank struct {
 
 	timers     []*Timer
 	recording  bool
-	collecting time.Duration // for which Collect kept the thread from its CPU: that is no sign of other work
+	collecting time.Duration // for which CollectGarbage kept the thread from its CPU: that is no sign of other work
 	drivers    []func()
 	finishers  []func() error // called after a Run that went well
 	closers    []func() error

@@ -43,8 +43,10 @@ func findLimit(ctx context.Context, call cli.Call, given map[string]string, sysf
 	}
 	for name, value := range given {
 		if option, ok := cli.ProviderOption(name); ok {
-			if option.Check != nil && option.Check(value) != nil {
-				return cli.Usagef("--%s: %w", name, option.Check(value))
+			if option.Check != nil {
+				if err := option.Check(value); err != nil {
+					return cli.Usagef("--%s: %w", name, err)
+				}
 			}
 			config.Options[name] = value
 		} else if !slices.Contains([]string{"limit", "sysfs", "provider", "format"}, name) {

@@ -18,7 +18,7 @@ const (
 
 	slotCount = 512
 	// By the time a line of the spill is written again it has left the reader's own cache, so it need
-	// not be taken from there. A quarter of this size makes 4 KiB half as slow again.
+	// not be taken from there. With a quarter of this size, 4 KiB takes 1.5 times as long.
 	spillSize  = 2 << 20
 	maxRegions = 1 << 17
 )

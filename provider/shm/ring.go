@@ -46,7 +46,7 @@ func (w *writer) claimAnswer() {
 	}
 }
 
-// Send takes a short frame itself.
+// Send writes a short frame, and leaves all else to sendAny.
 func (n *node) Send(to transport.Peer, h transport.Header, payload []byte) error {
 	p := n.peers[to]
 	w := &p.out
