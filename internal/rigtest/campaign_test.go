@@ -61,7 +61,9 @@ func warnAndRestart(t *testing.T, job, dir string) []byte {
 	run(t, "scancel", "--signal=USR1", job)
 	await(t, "the job to requeue itself", func() bool { return strings.Contains(run(t, "scontrol", "show", "job", job), "JobState=PENDING") })
 	before := journalOf(dir)
-	run(t, "scontrol", "update", "jobid="+job, "StartTime=now") // or it would wait for two minutes
+	// This cuts Slurm's wait of two minutes. It cannot go altogether: a node revokes the job's
+	// credentials up to the second of the requeue, and fails a restart within that second.
+	run(t, "scontrol", "update", "jobid="+job, "StartTime=now+2")
 	return before
 }
 
